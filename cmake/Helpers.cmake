@@ -1,0 +1,82 @@
+function(lanewise_add_folder folder)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endfunction()
+
+# Sets `out` to the C++ sources at or below the given folders.
+function(lanewise_sources out)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Builds a target, and all that link it, with LANEWISE_SANITIZE.
+function(lanewise_sanitize target)
+  if(LANEWISE_SANITIZE)
+    target_compile_options(${target} PUBLIC -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -g1)
+    target_link_options(${target} PUBLIC -fsanitize=${LANEWISE_SANITIZE})
+  endif()
+endfunction()
+
+# lanewise_precompile(NAME HEADERS <system headers>... OPTIONS <flags>...) makes a target NAME to link, which gives a
+# precompiled header under Clang. CMake's own would hold the checkout's path, and ccache could then share nothing between
+# two checkouts. OPTIONS must hold the optimization level and system include folders of the targets that use it.
+function(lanewise_precompile name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;OPTIONS")
+  add_library(${name} INTERFACE)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT PROJECT_IS_TOP_LEVEL)
+    return()
+  endif()
+  set(output ${PROJECT_BINARY_DIR}/${name}.pch)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}")
+  list(TRANSFORM arg_HEADERS REPLACE "(.+)" "#include <\\1>\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" text "#pragma clang system_header\n" ${lines})
+  file(CONFIGURE OUTPUT ${output}.in CONTENT "${text}")
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden
+            ${arg_OPTIONS} -w -fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header - -o ${output}
+            < ${output}.in
+    DEPENDS ${output}.in ${CMAKE_CXX_COMPILER}
+    WORKING_DIRECTORY /
+    COMMENT "Precompiling ${name}")
+  add_custom_target(${name}_file DEPENDS ${output})
+  add_dependencies(${name} ${name}_file)
+  target_compile_options(${name} INTERFACE "SHELL:-include-pch \"${output}\"")
+endfunction()
+
+# lanewise_embed(TARGET FUNCTION BASE_DIR FILES...) adds `std::span<const EmbeddedFile> lanewise::FUNCTION()` to a target.
+# Each file is named by its path below BASE_DIR.
+function(lanewise_embed target function base)
+  set(assembly "")
+  set(declarations "")
+  set(rows "")
+  set(index 0)
+  foreach(file IN LISTS ARGN)
+    file(RELATIVE_PATH name ${base} ${file})
+    set(symbol lanewise_${function}_${index})
+    string(APPEND assembly ".balign 16\n${symbol}: .incbin \"${file}\"\n${symbol}_end: .byte 0\n")
+    string(APPEND declarations "extern \"C\" [[gnu::visibility(\"hidden\")]] const char ${symbol}[], ${symbol}_end[];\n")
+    string(APPEND rows "      {\"${name}\", {${symbol}, ${symbol}_end}},\n")
+    math(EXPR index "${index} + 1")
+  endforeach()
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+// ccache:disable
+#include "core/embedded.hpp"
+asm(R"(.pushsection .rodata
+@assembly@.popsection)");
+@declarations@
+namespace lanewise {
+std::span<const EmbeddedFile> @function@() {
+  static const EmbeddedFile kFiles[] = {
+@rows@  };
+  return kFiles;
+}
+}
+]])
+  set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  target_sources(${target} PRIVATE ${source})
+endfunction()

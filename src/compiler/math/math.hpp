@@ -1,0 +1,24 @@
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include "compiler/form/kernel.hpp"
+#include "compiler/form/ops.hpp"
+
+namespace lanewise::compiler {
+
+struct MathSupport {
+  /// Whether `llvm.fma` of that type rounds once on the device. If not, it is replaced by exact software.
+  bool fused_f32 = true;
+  bool fused_f64 = true;
+  /// Whether `fdiv` and `llvm.sqrt` round correctly on the device. If not, `strict_float` replaces them by software.
+  bool exact_divide = true;
+  /// Whether the code will run in vector lanes, where selects beat branches and polynomials beat tables.
+  bool vector_lanes = false;
+};
+
+/// Replaces each math function for which `is_native(function, type)` is false, and each `frem`, by inline code in the
+/// resolved form. It runs before `optimize`. The calls that stay are the target's to lower.
+void link_math(KernelForm& kernel, const MathSupport& support, llvm::function_ref<bool(Math, llvm::Type*)> is_native);
+
+}  // namespace lanewise::compiler

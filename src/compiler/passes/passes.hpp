@@ -1,0 +1,58 @@
+// The passes that the targets share. A target is a list of these, its own passes, and a writer.
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include "compiler/form/kernel.hpp"
+#include "compiler/form/ops.hpp"
+
+namespace llvm {
+class TargetMachine;
+}
+
+namespace lanewise::compiler {
+
+/// Takes the front form to the resolved form.
+void resolve(KernelForm& kernel);
+
+/// Folds in what is known at launch.
+void specialize(KernelForm& kernel, const Specialization& specialization);
+
+/// Folds `SubgroupSize`. With `packed`, subgroups are runs of the local index, and `LaneId` and `SubgroupId` become
+/// arithmetic on it.
+void fix_subgroup_size(KernelForm& kernel, unsigned size, bool packed);
+
+/// Inlines every call to a function that has a body, and removes what is then unused. Refuses recursion.
+void inline_calls(KernelForm& kernel);
+
+struct Tuning {
+  /// Gives LLVM its costs; may be null.
+  llvm::TargetMachine* machine = nullptr;
+  /// Loops of constant length unroll fully while they stay under this many instructions. Those that index a private
+  /// array, or ask for it, unroll further.
+  unsigned unroll_size = 600;
+  /// Other short inner loops unroll by this factor; 1 leaves them alone.
+  unsigned runtime_unroll = 1;
+};
+
+/// LLVM's scalar optimizations. It makes no vectors and no lookup tables. On return each `Guard` is used only as the
+/// pointer of one load, store or atomic, which follows it at once.
+void optimize(KernelForm& kernel, const Tuning& tuning);
+
+/// Runs LLVM function passes, written as for `opt -passes`.
+void run_llvm_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* machine = nullptr);
+
+/// Turns `memcpy`, `memmove` and `memset` into loads, stores and loops.
+void expand_memory_intrinsics(KernelForm& kernel);
+
+/// Makes the kernel start by clearing the workgroup variables that have a zero initializer.
+void zero_workgroup_memory(KernelForm& kernel);
+
+/// Turns each `Guard` into a branch around its access, and it and each `Report` into a write to the fault record.
+void lower_guards(KernelForm& kernel);
+
+/// Turns each `Reduce`, `InclusiveScan` and `ExclusiveScan` that `is_native` rejects into ballots and shuffles.
+/// Subgroups must have at most 32 lanes.
+void expand_reductions(KernelForm& kernel, llvm::function_ref<bool(const llvm::CallInst&)> is_native);
+
+}  // namespace lanewise::compiler
