@@ -1,0 +1,139 @@
+#include "devices/cpu/kernel.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "core/abi.hpp"
+#include "core/diagnostics.hpp"
+#include "devices/cpu/memory.hpp"
+#include "devices/cpu/processor.hpp"
+
+namespace lanewise::backend::cpu {
+namespace {
+
+/// Until a kernel has been timed, two workgroups are worth two threads.
+constexpr float kFirstGroupCostNs = 10000;
+
+class MemoryFile {
+ public:
+  MemoryFile() : descriptor_(memfd_create("lanewise-kernel", MFD_CLOEXEC)) { check(descriptor_ >= 0); }
+  ~MemoryFile() { close(descriptor_); }
+
+  void append(std::string_view bytes) const {
+    while (!bytes.empty()) {
+      const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
+      check(written > 0);
+      bytes.remove_prefix(written);
+    }
+  }
+
+  /// `dlopen` answers a path that it has seen with the earlier library, and descriptors are reused. So the path spells
+  /// out the file's inode, in parts that lead nowhere.
+  std::string unique_path() const {
+    struct stat status{};
+    check(fstat(descriptor_, &status) == 0);
+    std::string path = "/proc/self/fd/";
+    for (ino_t bits = status.st_ino; bits != 0; bits /= 2) path += bits % 2 != 0 ? "./" : "/";
+    return path + std::to_string(descriptor_);
+  }
+
+ private:
+  static void check(bool done) {
+    if (!done) fail(ErrorKind::OutOfMemory, "cannot put a kernel's code in memory: {}", std::strerror(errno));
+  }
+
+  int descriptor_;
+};
+
+struct Kernel final : Pipeline {
+  ~Kernel() override {
+    if (library) dlclose(library);
+  }
+
+  void* library = nullptr;
+  abi::CpuEntry entry = nullptr;
+  std::uint64_t scratch_bytes = 0;
+  std::uint64_t scratch_bytes_per_thread = 0;
+  mutable UnitCost group_cost = kFirstGroupCostNs;
+};
+
+void* thread_scratch(std::uint64_t size) {
+  // A thread-local object with a destructor would be gone when a static object's destructor waits for a kernel.
+  static const pthread_key_t kKey = [] {
+    pthread_key_t key;
+    pthread_key_create(&key, [](void* memory) { delete static_cast<Memory*>(memory); });
+    return key;
+  }();
+  auto* scratch = static_cast<Memory*>(pthread_getspecific(kKey));
+  if (!scratch || scratch->size < size) {
+    delete std::exchange(scratch, allocate_zeros(size).release());
+    pthread_setspecific(kKey, scratch);
+  }
+  return scratch->host;
+}
+
+class LaunchTask final : public Task {
+ public:
+  LaunchTask(const Kernel& kernel, const Launch& launch, bool barrier)
+      : Task(kernel.group_cost, barrier),
+        entry_(kernel.entry),
+        scratch_bytes_(kernel.scratch_bytes +
+                       kernel.scratch_bytes_per_thread * ((launch.block.volume() + 63) / 64 * 64) +
+                       launch.dynamic_shared_bytes),
+        grid_from_(launch.grid_from ? launch.grid_from->memory->host + launch.grid_from->offset : nullptr),
+        arguments_(launch.arguments.begin(), launch.arguments.end()),
+        launch_{arguments_.data(),
+                {launch.grid.x, launch.grid.y, launch.grid.z},
+                {launch.block.x, launch.block.y, launch.block.z},
+                &cancelled_} {}
+
+ private:
+  std::uint64_t prepare() override {
+    if (grid_from_) std::memcpy(launch_.grid, grid_from_, sizeof launch_.grid);
+    const Dim3 grid{launch_.grid[0], launch_.grid[1], launch_.grid[2]};
+    return grid.x <= kMaxGrid.x && grid.y <= kMaxGrid.y && grid.z <= kMaxGrid.z ? grid.volume() : 0;
+  }
+
+  void run(std::uint64_t first, std::uint64_t end) override {
+    if (std::atomic_ref(cancelled_).load() != 0) return;
+    const DefaultFloatMode mode;
+    entry_(&launch_, first, end, thread_scratch(scratch_bytes_));
+  }
+
+  void cancel() override { std::atomic_ref(cancelled_).store(1); }
+
+  abi::CpuEntry entry_;
+  std::uint64_t scratch_bytes_;
+  const std::byte* grid_from_;
+  std::vector<std::byte> arguments_;
+  std::uint32_t cancelled_ = 0;
+  abi::CpuLaunch launch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Pipeline> load_kernel(const Binary& binary) {
+  const MemoryFile file;
+  file.append(binary.code);
+  auto kernel = std::make_unique<Kernel>();
+  kernel->library = dlopen(file.unique_path().c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (kernel->library) kernel->entry = reinterpret_cast<abi::CpuEntry>(dlsym(kernel->library, abi::kCpuEntry));
+  if (!kernel->entry) fail(ErrorKind::Unsupported, "cannot load a kernel's code: {}", dlerror());
+  kernel->scratch_bytes = binary.scratch_bytes;
+  kernel->scratch_bytes_per_thread = binary.scratch_bytes_per_thread;
+  return kernel;
+}
+
+std::unique_ptr<Task> launch_task(const Launch& launch, bool barrier) {
+  return std::make_unique<LaunchTask>(static_cast<const Kernel&>(*launch.pipeline), launch, barrier);
+}
+
+}  // namespace lanewise::backend::cpu
