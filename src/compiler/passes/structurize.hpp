@@ -30,6 +30,10 @@ struct Construct {
 
 /// Rewrites any control flow, irreducible too, as a sequence whose last block holds the only return. `unreachable`
 /// becomes a return. No block is duplicated, and flow that is already structured gains no branch.
+///
+/// A value that only one arm of an `If` hands on meets `undef` in a phi, as does a loop's next value on the way to a
+/// `break`. Such a phi needs no blend, and is as uniform as its other operand. Blocks are all new, and in program
+/// order.
 Sequence structurize(llvm::Function& function);
 
 }  // namespace lanewise::compiler
