@@ -15,6 +15,10 @@ namespace lanewise::compiler {
 /// Takes the front form to the resolved form.
 void resolve(KernelForm& kernel);
 
+/// The first step of `resolve`: gives a meaning to what C++ leaves undefined, memory accesses aside. A front end that
+/// inlines must run it first, or the inliner exploits that code.
+void define_behaviour(KernelForm& kernel);
+
 /// Folds in what is known at launch.
 void specialize(KernelForm& kernel, const Specialization& specialization);
 

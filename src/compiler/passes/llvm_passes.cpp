@@ -1,0 +1,48 @@
+#include "compiler/passes/llvm_passes.hpp"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/Passes/PassBuilder.h>
+
+#include "compiler/passes/passes.hpp"
+#include "core/diagnostics.hpp"
+
+namespace lanewise::compiler {
+
+struct LlvmPasses::State {
+  explicit State(llvm::TargetMachine* machine) : builder(machine) {}
+
+  llvm::PassBuilder builder;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+};
+
+LlvmPasses::LlvmPasses(llvm::Function& function, llvm::TargetMachine* machine)
+    : function_(function), state_(std::make_unique<State>(machine)) {
+  // No target has a C library, so no pass may make up a call to one.
+  llvm::TargetLibraryInfoImpl library(function.getParent()->getTargetTriple());
+  library.disableAllFunctions();
+  state_->functions.registerPass([&] { return llvm::TargetLibraryAnalysis(library); });
+  state_->builder.registerModuleAnalyses(state_->modules);
+  state_->builder.registerFunctionAnalyses(state_->functions);
+  state_->builder.registerLoopAnalyses(state_->loops);
+  state_->builder.crossRegisterProxies(state_->loops, state_->functions, state_->components, state_->modules);
+}
+
+LlvmPasses::~LlvmPasses() = default;
+
+llvm::FunctionAnalysisManager& LlvmPasses::analyses() { return state_->functions; }
+
+void LlvmPasses::run(llvm::StringRef pipeline) {
+  llvm::FunctionPassManager passes;
+  if (llvm::Error error = state_->builder.parsePassPipeline(passes, pipeline))
+    internal_error(llvm::toString(std::move(error)));
+  passes.run(function_, state_->functions);
+}
+
+void run_llvm_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* machine) {
+  LlvmPasses(function, machine).run(pipeline);
+}
+
+}  // namespace lanewise::compiler

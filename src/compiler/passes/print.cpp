@@ -1,0 +1,121 @@
+#include <llvm/ADT/StringExtras.h>
+
+#include "compiler/passes/arguments.hpp"
+#include "compiler/passes/steps.hpp"
+#include "core/abi.hpp"
+
+namespace lanewise::compiler {
+namespace {
+
+using namespace llvm;
+
+class StringNumbers {
+ public:
+  explicit StringNumbers(std::vector<std::string>& strings) : strings_(strings) {}
+
+  /// The number of the literal that a pointer leads to, through any choice between literals; else null.
+  Value* number_of(Value* pointer, unsigned depth = 0) {
+    llvm::Type* word = llvm::Type::getInt64Ty(pointer->getContext());
+    pointer = pointer->stripPointerCasts();
+    if (const std::optional<std::string> text = literal_at(pointer)) {
+      const auto [place, added] = numbers_.try_emplace(*text, strings_.size());
+      if (added) strings_.push_back(*text);
+      return ConstantInt::get(word, place->second);
+    }
+    auto* choice = dyn_cast<Instruction>(pointer);
+    if (choice == nullptr || !isa<SelectInst, PHINode>(choice) || depth > kMaxDepth) return nullptr;
+    SmallVector<Value*> operands;
+    for (Value* operand : choice->operands()) {
+      operands.push_back(operand->getType()->isPointerTy() ? number_of(operand, depth + 1) : operand);
+      if (operands.back() == nullptr) return nullptr;
+    }
+    Instruction* numbered = choice->clone();
+    numbered->mutateType(word);
+    for (Use& use : numbered->operands()) use.set(operands[use.getOperandNo()]);
+    numbered->insertBefore(choice->getIterator());
+    return numbered;
+  }
+
+ private:
+  static constexpr unsigned kMaxDepth = 8;
+
+  std::vector<std::string>& strings_;
+  StringMap<std::uint64_t> numbers_;
+};
+
+/// The conversion letter that takes each argument; `*` for a width or precision.
+std::string conversions_of(StringRef format) {
+  std::string letters;
+  for (bool inside = false; const char letter : format) {
+    if (!inside || letter == '%') {
+      inside = !inside && letter == '%';
+    } else if (letter == '*' || (isAlpha(letter) && !StringRef("hljztL").contains(letter))) {
+      letters += letter;
+      inside = letter == '*';
+    }
+  }
+  return letters;
+}
+
+Value* as_word(IRBuilder<>& builder, Value* value) {
+  llvm::Type* word = builder.getInt64Ty();
+  if (value->getType()->isPointerTy()) return builder.CreatePtrToInt(value, word);
+  if (value->getType()->isFloatingPointTy())
+    return builder.CreateBitCast(builder.CreateFPExt(value, builder.getDoubleTy()), word);
+  return builder.CreateSExtOrTrunc(value, word);
+}
+
+}  // namespace
+
+void number_print_strings(KernelForm& kernel) {
+  StringNumbers strings(kernel.program.formats);
+  for (CallInst* print : calls_to(kernel.entry(), Op::Print)) {
+    const std::optional<std::string> format = literal_at(print->getArgOperand(0));
+    if (!format) refuse(*print, "printf's format must be a string literal", ErrorKind::Compile);
+    IRBuilder<> builder(print);
+    SmallVector<Value*> words{ConstantPointerNull::get(builder.getPtrTy()), strings.number_of(print->getArgOperand(0))};
+    // The host finds a record's length from its format, so the two must agree whatever the call passed.
+    unsigned next = 1;
+    for (const char letter : conversions_of(*format)) {
+      if (next == print->arg_size())
+        refuse(*print, "printf has fewer arguments than its format needs", ErrorKind::Compile);
+      Value* value = print->getArgOperand(next++);
+      if (letter == 's') value = value->getType()->isPointerTy() ? strings.number_of(value) : nullptr;
+      if (value == nullptr) refuse(*print, "printf's %s takes only string literals", ErrorKind::Compile);
+      words.push_back(as_word(builder, value));
+    }
+    emit(builder, Op::Print, words);
+    print->eraseFromParent();
+  }
+}
+
+void lower_prints(KernelForm& kernel) {
+  const std::vector<CallInst*> prints = calls_to(kernel.entry(), Op::Print);
+  if (!prints.empty()) kernel.program.layout.print_buffer = add_buffer_slot(kernel);
+  for (CallInst* print : prints) {
+    IRBuilder<> builder(print);
+    const BufferValues buffer = read_buffer_slot(builder, *kernel.program.layout.print_buffer);
+    const auto guarded = [&](Value* pointer, Value* ok) {
+      return emit(builder, Op::Guard, {pointer, ok, builder.getInt32(0)});
+    };
+
+    // Once the buffer is full nothing more is added, so the count cannot wrap round.
+    LoadInst* used = builder.CreateAlignedLoad(builder.getInt32Ty(), buffer.address, Align(4));
+    used->setAtomic(AtomicOrdering::Monotonic);
+    Value* room = builder.CreateICmpULT(builder.CreateZExt(used, builder.getInt64Ty()), buffer.size);
+    Value* start =
+        builder.CreateAtomicRMW(AtomicRMWInst::Add, guarded(buffer.address, room),
+                                builder.getInt32(8 * (print->arg_size() - 1)), Align(4), AtomicOrdering::Monotonic);
+    Value* offset =
+        builder.CreateAdd(builder.CreateZExt(start, builder.getInt64Ty()), builder.getInt64(sizeof(abi::PrintHeader)));
+    for (Value* word : drop_begin(print->args())) {
+      Value* end = builder.CreateAdd(offset, builder.getInt64(8));
+      Value* fits = builder.CreateAnd(room, builder.CreateICmpULE(end, buffer.size));
+      builder.CreateAlignedStore(word, guarded(builder.CreatePtrAdd(buffer.address, offset), fits), Align(8));
+      offset = end;
+    }
+    print->eraseFromParent();
+  }
+}
+
+}  // namespace lanewise::compiler

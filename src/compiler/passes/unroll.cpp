@@ -1,0 +1,137 @@
+// LLVM's own unroller counts each guard as a call and gives up early, so the choice is made here.
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+#include <llvm/Transforms/Utils/UnrollLoop.h>
+
+#include <bit>
+
+#include "compiler/passes/llvm_passes.hpp"
+#include "compiler/passes/steps.hpp"
+
+namespace lanewise::compiler {
+namespace {
+
+using namespace llvm;
+
+/// How far a loop may grow when that moves a private array into registers, or when its source asks.
+constexpr std::uint64_t kEagerSize = 6000;
+constexpr std::uint64_t kMaxFunctionSize = 40000;
+/// A larger array would not fit in registers anyway.
+constexpr std::uint64_t kMaxRegisterArrayBytes = 2048;
+constexpr std::uint64_t kPartialSize = 240;
+
+/// Counts what is likely to be left once the loop's indices are constants.
+std::uint64_t size_of(const Loop& loop) {
+  std::uint64_t size = 0;
+  for (BasicBlock* block : loop.blocks()) {
+    size += count_if(*block, [](Instruction& instruction) {
+      return !isa<PHINode, GetElementPtrInst, ZExtInst, SExtInst, BitCastInst, ExtractElementInst, InsertElementInst>(
+                 instruction) &&
+             op_of(&instruction) != Op::Guard;
+    });
+  }
+  return size;
+}
+
+bool indexes_private_array(Loop& loop, ScalarEvolution& evolution) {
+  for (BasicBlock* block : loop.blocks()) {
+    for (Instruction& instruction : *block) {
+      auto* step = dyn_cast<GetElementPtrInst>(&instruction);
+      auto* variable = step != nullptr ? dyn_cast<AllocaInst>(base_of(step)) : nullptr;
+      if (variable == nullptr || *variable->getAllocationSize(step->getDataLayout()) > kMaxRegisterArrayBytes) continue;
+      const SCEV* address = evolution.getSCEV(step);
+      const bool follows_loop = !evolution.isLoopInvariant(address, &loop);
+      const bool follows_data = SCEVExprContains(address, [&](const SCEV* part) {
+        auto* unknown = dyn_cast<SCEVUnknown>(part);
+        return unknown != nullptr && isa<LoadInst, CallInst>(unknown->getValue());
+      });
+      if (follows_loop && !follows_data) return true;
+    }
+  }
+  return false;
+}
+
+bool is_forbidden(const Loop& loop) {
+  return hasUnrollTransformation(&loop) == TM_SuppressedByUser || !loop.isLoopSimplifyForm() || !loop.isSafeToClone();
+}
+
+bool unroll(LlvmPasses& passes, Loop& loop, unsigned count, bool with_remainder) {
+  const UnrollLoopOptions options{.Count = count,
+                                  .Force = false,
+                                  .Runtime = with_remainder,
+                                  .AllowExpensiveTripCount = false,
+                                  .UnrollRemainder = false,
+                                  .ForgetAllSCEV = false,
+                                  .SCEVExpansionBudget = 4};
+  return UnrollLoop(&loop, options, &passes.get<LoopAnalysis>(), &passes.get<ScalarEvolutionAnalysis>(),
+                    &passes.get<DominatorTreeAnalysis>(), &passes.get<AssumptionAnalysis>(),
+                    &passes.get<TargetIRAnalysis>(), &passes.get<OptimizationRemarkEmitterAnalysis>(),
+                    true) != LoopUnrollResult::Unmodified;
+}
+
+/// Inner loops come first. Unrolling a loop deletes only that loop, so the rest of the list stays valid.
+SmallVector<Loop*> loops_inside_out(LlvmPasses& passes) {
+  passes.run("loop-simplify,lcssa");
+  return SmallVector<Loop*>(reverse(passes.get<LoopAnalysis>().getLoopsInPreorder()));
+}
+
+/// The trip count that some exit bounds the loop to, or 0.
+unsigned constant_trips(const Loop& loop, ScalarEvolution& evolution) {
+  if (const unsigned trips = evolution.getSmallConstantTripCount(&loop)) return trips;
+  const BasicBlock* latch = loop.getLoopLatch();
+  return loop.isLoopExiting(latch) ? evolution.getSmallConstantTripCount(&loop, latch) : 0;
+}
+
+}  // namespace
+
+bool unroll_fully(LlvmPasses& passes, const Tuning& tuning) {
+  bool changed = false;
+  std::uint64_t function_size = passes.function().getInstructionCount();
+  for (Loop* loop : loops_inside_out(passes)) {
+    if (is_forbidden(*loop)) continue;
+    ScalarEvolution& evolution = passes.get<ScalarEvolutionAnalysis>();
+    const unsigned trips = constant_trips(*loop, evolution);
+    const std::uint64_t size = trips * size_of(*loop);
+    const std::optional<int> count = getOptionalIntLoopAttribute(loop, "llvm.loop.unroll.count");
+    if (trips == 0 || function_size + size > kMaxFunctionSize || (count && static_cast<unsigned>(*count) < trips))
+      continue;
+    const bool fits = (size <= tuning.unroll_size && (loop->isInnermost() || trips == 1)) ||
+                      (size <= kEagerSize &&
+                       (hasUnrollTransformation(loop) == TM_ForcedByUser || indexes_private_array(*loop, evolution)));
+    if (fits && unroll(passes, *loop, trips, false)) {
+      function_size += size;
+      changed = true;
+    }
+  }
+  if (changed) passes.invalidate();
+  return changed;
+}
+
+void unroll_partly(LlvmPasses& passes, const Tuning& tuning) {
+  if (tuning.runtime_unroll <= 1) return;
+  for (Loop* loop : loops_inside_out(passes)) {
+    if (is_forbidden(*loop) || !loop->isInnermost() || loop->getExitingBlock() != loop->getLoopLatch()) continue;
+    const std::uint64_t size = std::max<std::uint64_t>(size_of(*loop), 1);
+    const std::optional<int> asked = getOptionalIntLoopAttribute(loop, "llvm.loop.unroll.count");
+    auto count = static_cast<unsigned>(
+        std::bit_floor(asked ? std::min<std::uint64_t>(*asked, kEagerSize / size)
+                             : std::min<std::uint64_t>(tuning.runtime_unroll, kPartialSize / size)));
+    // A remainder loop would split the invocations that meet at a barrier or subgroup operation.
+    const bool meets = any_of(loop->blocks(), [](BasicBlock* block) {
+      return any_of(*block, [](Instruction& instruction) {
+        return isa<CallInst>(instruction) && cast<CallInst>(instruction).isConvergent();
+      });
+    });
+    ScalarEvolution& evolution = passes.get<ScalarEvolutionAnalysis>();
+    if (count < 2 || isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(loop))) continue;
+    const bool divides = evolution.getSmallConstantTripMultiple(loop) % count == 0;
+    if (divides || !meets) unroll(passes, *loop, count, !divides);
+  }
+  passes.invalidate();
+}
+
+}  // namespace lanewise::compiler
