@@ -11,10 +11,14 @@ function(lanewise_sources out)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
+if(LANEWISE_SANITIZE)
+  set(LANEWISE_SANITIZE_OPTIONS -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -g1)
+endif()
+
 # Builds a target, and all that link it, with LANEWISE_SANITIZE.
 function(lanewise_sanitize target)
   if(LANEWISE_SANITIZE)
-    target_compile_options(${target} PUBLIC -fsanitize=${LANEWISE_SANITIZE} -fno-sanitize-recover=all -g1)
+    target_compile_options(${target} PUBLIC ${LANEWISE_SANITIZE_OPTIONS})
     target_link_options(${target} PUBLIC -fsanitize=${LANEWISE_SANITIZE})
   endif()
 endfunction()

@@ -1,0 +1,11 @@
+// The whole API. docs/api.md is its manual.
+#pragma once
+
+#include "lanewise/batch.hpp"
+#include "lanewise/buffer.hpp"
+#include "lanewise/device.hpp"
+#include "lanewise/error.hpp"
+#include "lanewise/kernel.hpp"
+#include "lanewise/package.hpp"
+#include "lanewise/source.hpp"
+#include "lanewise/ticket.hpp"

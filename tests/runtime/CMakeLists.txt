@@ -1,0 +1,2 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+lanewise_test(runtime ${sources})
