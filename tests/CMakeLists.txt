@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 
 # Tests spend their time in kernels, so they are built at the level that builds fastest.
 lanewise_precompile(
-  lanewise_test_headers OPTIONS -O0 ${LANEWISE_SANITIZE_OPTIONS}
+  lanewise_test_headers OPTIONS -O0 -DGTEST_HAS_PTHREAD=1 ${LANEWISE_SANITIZE_OPTIONS}
   HEADERS algorithm array chrono cmath filesystem functional map memory numeric optional random ranges span string
           thread variant vector fmt/core.h gmock/gmock.h gtest/gtest.h)
 
