@@ -15,6 +15,10 @@ struct MathSupport {
   bool exact_divide = true;
   /// Whether the code will run in vector lanes, where selects beat branches and polynomials beat tables.
   bool vector_lanes = false;
+  /// Whether code for f32 may compute in f64, which makes its software FMA far shorter.
+  bool has_f64 = true;
+
+  bool fuses(const llvm::Type& type) const { return type.isDoubleTy() ? fused_f64 : fused_f32; }
 };
 
 /// Replaces each math function for which `is_native(function, type)` is false, and each `frem`, by inline code in the

@@ -1,0 +1,81 @@
+#include "compiler/math/library.hpp"
+
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Linker/Linker.h>
+
+#include <algorithm>
+
+#include "core/diagnostics.hpp"
+#include "core/embedded.hpp"
+
+namespace lanewise {
+std::span<const EmbeddedFile> math_bitcode();
+}
+
+namespace lanewise::compiler {
+namespace {
+
+using namespace llvm;
+
+/// OpenCL's overloads have C++ names.
+std::string libclc_name(StringRef name, FunctionType* type) {
+  std::string mangled = fmt::format("_Z{}{}", name.size(), name.str());
+  for (llvm::Type* parameter : type->params()) {
+    mangled += parameter->isFloatTy() ? 'f' : parameter->isDoubleTy() ? 'd' : 'i';
+  }
+  return mangled;
+}
+
+}  // namespace
+
+Module& MathLibrary::open(StringRef file) {
+  for (const auto& [name, source] : sources_) {
+    if (name == file) return *source;
+  }
+  const auto embedded = std::ranges::find(math_bitcode(), std::string_view(file), &EmbeddedFile::name);
+  auto source = getLazyBitcodeModule(MemoryBufferRef(embedded->contents, file), module_.getContext());
+  if (!source) internal_error("unreadable math library: " + toString(source.takeError()));
+  (*source)->setDataLayout(module_.getDataLayout());
+  (*source)->setTargetTriple(module_.getTargetTriple());
+  for (NamedMDNode& node : (*source)->named_metadata()) node.clearOperands();
+  return *sources_.emplace_back(file, std::move(*source)).second;
+}
+
+Function* MathLibrary::declare(StringRef name, FunctionType* type) {
+  llvm::Type* real = type->getParamType(0);
+  // The two builds of a routine have different names, since a device may fuse one type and not the other.
+  const bool fused = support_.fuses(*real);
+  std::string symbol =
+      fmt::format("lw_{}_{}_f{}", fused ? "fused" : "unfused", name.str(), real->getScalarSizeInBits());
+  if (open(fused ? "fused.bc" : "unfused.bc").getFunction(symbol) == nullptr) symbol = libclc_name(name, type);
+  return cast<Function>(module_.getOrInsertFunction(symbol, type).getCallee());
+}
+
+void MathLibrary::link_open_sources() {
+  for (auto& [name, source] : std::exchange(sources_, {})) {
+    if (Linker::linkModules(module_, std::move(source), Linker::LinkOnlyNeeded)) internal_error("cannot link math");
+  }
+}
+
+std::vector<Function*> MathLibrary::link() {
+  SmallPtrSet<const Function*, 8> old;
+  for (const Function& function : module_) {
+    if (!function.isDeclaration()) old.insert(&function);
+  }
+  link_open_sources();
+  // Lanewise's routines may call libclc's too.
+  if (any_of(module_, [](const Function& f) { return f.isDeclaration() && f.getName().starts_with("_Z"); })) {
+    open("libclc.bc");
+    link_open_sources();
+  }
+  adopt_declarations(module_);
+  std::vector<Function*> added;
+  for (Function& function : module_) {
+    if (!function.isDeclaration() && !old.contains(&function)) added.push_back(&function);
+  }
+  for (Function* routine : added) adopt_routine(*routine, support_);
+  return added;
+}
+
+}  // namespace lanewise::compiler

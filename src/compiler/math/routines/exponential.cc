@@ -1,0 +1,109 @@
+// Exponentials, logarithms and the functions made from them.
+#include "exponential.hpp"
+
+namespace lanewise::routines {
+namespace {
+
+template <typename T>
+T exp(T x) {
+  x = clamp(x, kExpLimit<T>);
+  const Scale<T> scale(x, kLog2E<T>);
+  const T r = mad(scale.exponent(), -kLn2<T>.low, mad(scale.exponent(), -kLn2<T>.high, x));
+  return scale.apply(polynomial(r, T{1}, T{1}, exp_tail(r)));
+}
+
+/// 2^r for |r| <= 1/2.
+float exp2_near_zero(float r) {
+  return polynomial(r, 1.F, 0.6931472F, 0.24022648F, 0.055503596F, 0.009618499F, 0.001339097F, 0.0001532931F);
+}
+
+double exp2_near_zero(double r) {
+  return polynomial(r, 1., 0.6931471805599453, 0.24022650695910108, 0.05550410866482172, 0.0096181291076016,
+                    0.0013333558146546535, 0.00015403530449042065, 1.5252733633666172e-05, 1.3215438833054147e-06,
+                    1.0178160194036726e-07, 7.073233495221618e-09, 4.438838907131269e-10);
+}
+
+template <typename T>
+T exp2(T x) {
+  x = clamp(x, kExpLimit<T>);
+  const Scale<T> scale(x, 1);
+  return scale.apply(exp2_near_zero(x - scale.exponent()));
+}
+
+/// (ln(1 + f) - f) / f, for a fraction that `split` gave.
+float log_tail(float f) {
+  return f * polynomial(f, -0.49999988F, 0.33333325F, -0.250016F, 0.20002002F, -0.16608754F, 0.1418115F, -0.13244762F,
+                        0.12909202F, -0.076235786F);
+}
+
+float log(float x) {
+  const auto [f, exponent] = split(x);
+  return finish_log(x, mad(exponent, kLn2<float>.high, f + mad(f, log_tail(f), exponent * kLn2<float>.low)));
+}
+
+double log(double x) {
+  const auto [f, exponent] = split(x);
+  const double s = f / (2 + f);
+  const double z = s * s;
+  // 2 s = f - h + s h, which keeps the division's error out of the leading terms.
+  const double h = 0.5 * f * f;
+  const double small = mad(s, polynomial(z, h, 2. / 3, log_ratio_tail(z)), exponent * kLn2<double>.low);
+  return finish_log(x, mad(exponent, kLn2<double>.high, f - (h - small)));
+}
+
+float log2(float x) {
+  constexpr float kLog2ELow = 0x1.4ae0cp-26F;
+  const auto [f, exponent] = split(x);
+  return finish_log(x, exponent + mad(f, kLog2E<float>, f * mad(log_tail(f), kLog2E<float>, kLog2ELow)));
+}
+
+template <typename T>
+T pow(T x, T y) {
+  const T base = abs(x);
+  const Pair<T> log = log_as_pair(base);
+  const T magnitude = exp_of_pair(Pair<T>{finish_log(base, log.high), log.low} * y);
+  const T result = pick(base == 1 && y == y, T{1}, magnitude);
+  const bool whole = nearest(y) == y;
+  const bool odd = whole && nearest(y / 2) * 2 != y;
+  const bool no_real_power = x < 0 && !whole && base != kInfinity<T>;
+  return pick(y == 0 || x == 1, T{1}, pick(no_real_power, kNan<T>, pick(odd, with_sign(result, x), result)));
+}
+
+/// (tanh(x) - x) / x^3 for |x| <= 0.6, with z = x^2.
+float tanh_tail(float z) { return polynomial(z, -0.333333F, 0.13331941F, -0.053785298F, 0.020800978F, -0.0059009865F); }
+
+double tanh_tail(double z) {
+  return polynomial(z, -0.3333333333333313, 0.13333333333300623, -0.05396825394976279, 0.021869488013644002,
+                    -0.008863226927304483, 0.0035920386266303007, -0.0014552219791154793, 0.0005872108333924361,
+                    -0.0002304438517887915, 7.936956510283649e-05, -1.7207064510519444e-05);
+}
+
+template <typename T>
+T tanh(T x) {
+  const T a = clamp(abs(x), T{20});
+  const T near = mad(a * a * tanh_tail(a * a), a, a);
+  const T far = mad(rough_divide(T{1}, exp(2 * a) + 1), T{-2}, T{1});
+  return with_sign(pick(a < static_cast<T>(0.6), near, far), x);
+}
+
+float erf(float x) {
+  const float a = clamp(abs(x), 4.F);
+  const float near = mad(polynomial(a * a, 0.12837917F, -0.37612626F, 0.11283579F, -0.026853347F, 0.005187162F,
+                                    -0.0007997853F, 7.806903e-05F),
+                         a, a);
+  const float log2_of_erfc = polynomial(a - 1, -2.6684167F, -3.8072214F, -1.2164017F, -0.059698775F, 0.013946043F,
+                                        -0.002376722F, 0.0001954792F);
+  return with_sign(pick(a < 1, near, 1 - exp2(log2_of_erfc)), x);
+}
+
+}  // namespace
+
+LW_EXPORT(1, exp, exp)
+LW_EXPORT(1, exp2, exp2)
+LW_EXPORT(1, log, log)
+LW_EXPORT_1(log2, f32, float, log2)
+LW_EXPORT(2, pow, pow)
+LW_EXPORT(1, tanh, tanh)
+LW_EXPORT_1(erf, f32, float, erf)
+
+}  // namespace lanewise::routines
