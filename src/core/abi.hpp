@@ -64,6 +64,8 @@ inline constexpr std::uint64_t kCpuStackBytes = 256 << 10;
 // ---- CUDA. `Binary::code` is PTX whose entry `kPtxEntry` has one parameter: the argument block.
 
 inline constexpr const char* kPtxEntry = "lanewise_kernel";
+/// CUDA allows no more static shared memory. Past it, a launch must add `Binary::workgroup_bytes` to its dynamic size.
+inline constexpr std::uint64_t kPtxStaticSharedBytes = 48 << 10;
 
 // ---- Vulkan. `Binary::code` is SPIR-V whose entry is "main". It has no descriptors.
 

@@ -1,0 +1,187 @@
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include <array>
+
+#include "compiler/targets/ptx/steps.hpp"
+#include "core/diagnostics.hpp"
+
+namespace lanewise::compiler::ptx {
+namespace {
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+
+struct Approximation {
+  Math function;
+  Intrinsic::ID exact_range;
+  /// Saves the steps that scale subnormals, which WGSL allows a device to flush.
+  Intrinsic::ID flushing;
+};
+
+constexpr std::array kApproximations{
+    Approximation{Math::fast_sin, Intrinsic::nvvm_sin_approx_f, Intrinsic::nvvm_sin_approx_ftz_f},
+    Approximation{Math::fast_cos, Intrinsic::nvvm_cos_approx_f, Intrinsic::nvvm_cos_approx_ftz_f},
+    Approximation{Math::fast_exp2, Intrinsic::nvvm_ex2_approx, Intrinsic::nvvm_ex2_approx_ftz},
+    Approximation{Math::fast_log2, Intrinsic::nvvm_lg2_approx_f, Intrinsic::nvvm_lg2_approx_ftz_f},
+    Approximation{Math::fast_sqrt, Intrinsic::nvvm_sqrt_approx_f, Intrinsic::nvvm_sqrt_approx_ftz_f},
+    Approximation{Math::fast_divide, Intrinsic::nvvm_div_approx_f, Intrinsic::nvvm_div_approx_ftz_f},
+    Approximation{Math::rsqrt, Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_ftz_f},
+};
+
+/// In the order of `Reduction`.
+constexpr std::array<Intrinsic::ID, 9> kReductions{
+    Intrinsic::nvvm_redux_sync_add, Intrinsic::not_intrinsic,        Intrinsic::nvvm_redux_sync_min,
+    Intrinsic::nvvm_redux_sync_max, Intrinsic::nvvm_redux_sync_umin, Intrinsic::nvvm_redux_sync_umax,
+    Intrinsic::nvvm_redux_sync_and, Intrinsic::nvvm_redux_sync_or,   Intrinsic::nvvm_redux_sync_xor};
+
+/// By operation from `LocalId` on, then by axis.
+constexpr Intrinsic::ID kRegisters[4][3] = {
+    {Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y, Intrinsic::nvvm_read_ptx_sreg_tid_z},
+    {Intrinsic::nvvm_read_ptx_sreg_ctaid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+     Intrinsic::nvvm_read_ptx_sreg_ctaid_z},
+    {Intrinsic::nvvm_read_ptx_sreg_ntid_x, Intrinsic::nvvm_read_ptx_sreg_ntid_y, Intrinsic::nvvm_read_ptx_sreg_ntid_z},
+    {Intrinsic::nvvm_read_ptx_sreg_nctaid_x, Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
+     Intrinsic::nvvm_read_ptx_sreg_nctaid_z}};
+
+/// By signedness, then whether the source is a double, then whether the result has 64 bits.
+constexpr Intrinsic::ID kConversions[2][2][2] = {
+    {{Intrinsic::nvvm_f2ui_rz, Intrinsic::nvvm_f2ull_rz}, {Intrinsic::nvvm_d2ui_rz, Intrinsic::nvvm_d2ull_rz}},
+    {{Intrinsic::nvvm_f2i_rz, Intrinsic::nvvm_f2ll_rz}, {Intrinsic::nvvm_d2i_rz, Intrinsic::nvvm_d2ll_rz}}};
+
+const Approximation* approximation_of(Math function) {
+  const auto* found = find_if(kApproximations, [&](const Approximation& row) { return row.function == function; });
+  return found != kApproximations.end() ? found : nullptr;
+}
+
+class Lowering {
+ public:
+  explicit Lowering(KernelForm& kernel) : interface_(kernel.program.interface), builder_(*kernel.context) {}
+
+  void lower(CallInst& call) {
+    builder_.SetInsertPoint(&call);
+    if (Value* value = replacement(call)) replace(call, value);
+  }
+
+ private:
+  Value* word(Intrinsic::ID id, ArrayRef<Value*> operands = {}) {
+    return builder_.CreateIntrinsic(builder_.getInt32Ty(), id, operands);
+  }
+  Value* active() { return word(Intrinsic::nvvm_activemask); }
+  Value* members(CallInst& call) { return match(call.getArgOperand(0), m_Zero()) ? active() : call.getArgOperand(0); }
+
+  Value* place(Op op, unsigned axis) {
+    const std::optional<Dim3> size = interface_.workgroup_size;
+    if (size && op == Op::GroupSize) return builder_.getInt32((*size)[axis]);
+    if (size && op == Op::LocalId && (*size)[axis] == 1) return builder_.getInt32(0);
+    return word(kRegisters[static_cast<int>(op) - static_cast<int>(Op::LocalId)][axis]);
+  }
+
+  Value* local_index() {
+    Value* index = place(Op::LocalId, 2);
+    for (const unsigned axis : {1U, 0U}) {
+      Value* rows = builder_.CreateMul(index, place(Op::GroupSize, axis));
+      index = builder_.CreateAdd(place(Op::LocalId, axis), rows);
+    }
+    return index;
+  }
+
+  /// LLVM spends seven instructions on a saturating conversion; `cvt.rzi` saturates by itself.
+  Value* convert(Value* real, llvm::Type* type, bool is_signed) {
+    if (auto* vector = dyn_cast<FixedVectorType>(type)) {
+      Value* result = PoisonValue::get(type);
+      for (unsigned i = 0; i < vector->getNumElements(); ++i) {
+        result = builder_.CreateInsertElement(
+            result, convert(builder_.CreateExtractElement(real, i), type->getScalarType(), is_signed), i);
+      }
+      return result;
+    }
+    if (real->getType()->isHalfTy()) real = builder_.CreateFPExt(real, builder_.getFloatTy());
+    const bool from_double = real->getType()->isDoubleTy();
+    const bool to_long = type->isIntegerTy(64);
+    Value* whole = builder_.CreateIntrinsic(type, kConversions[is_signed][from_double][to_long], {real});
+    return from_double || to_long
+               ? builder_.CreateSelect(builder_.CreateFCmpUNO(real, real), Constant::getNullValue(type), whole)
+               : whole;
+  }
+
+  Value* replacement(CallInst& call) {
+    if (const std::optional<Math> function = math_of(&call)) {
+      const Approximation& row = *approximation_of(*function);
+      const SmallVector<Value*> operands(call.args());
+      return builder_.CreateIntrinsic(call.getType(),
+                                      interface_.language == Language::Wgsl ? row.flushing : row.exact_range, operands);
+    }
+    if (const Intrinsic::ID id = call.getIntrinsicID(); id == Intrinsic::fptosi_sat || id == Intrinsic::fptoui_sat) {
+      const bool is_native = call.getType()->isIntOrIntVectorTy(32) || call.getType()->isIntOrIntVectorTy(64);
+      return is_native ? convert(call.getArgOperand(0), call.getType(), id == Intrinsic::fptosi_sat) : nullptr;
+    }
+    const std::optional<Op> op = op_of(&call);
+    if (!op) return nullptr;
+    switch (*op) {
+      case Op::LocalId:
+      case Op::GroupId:
+      case Op::GroupSize:
+      case Op::GridSize:
+        return place(*op, constant_operand(call, 0));
+      case Op::LocalIndex:
+        return local_index();
+      case Op::LaneId:
+        return word(Intrinsic::nvvm_read_ptx_sreg_laneid);
+      case Op::Barrier:
+        return builder_.CreateIntrinsic(call.getType(), Intrinsic::nvvm_barrier_cta_sync_aligned_all,
+                                        {builder_.getInt32(0)});
+      case Op::SubgroupBarrier:
+        return builder_.CreateIntrinsic(call.getType(), Intrinsic::nvvm_bar_warp_sync, {members(call)});
+      case Op::Ballot:
+        if (constant_operand(call, 2) != 0) return builder_.getInt32(0);
+        if (match(call.getArgOperand(0), m_Zero()) && match(call.getArgOperand(1), m_One())) return active();
+        return word(Intrinsic::nvvm_vote_ballot_sync, {members(call), call.getArgOperand(1)});
+      case Op::Shuffle:
+        return word(Intrinsic::nvvm_shfl_sync_idx_i32,
+                    {members(call), call.getArgOperand(1), call.getArgOperand(2), builder_.getInt32(31)});
+      case Op::FirstLane:
+        return builder_.CreateBinaryIntrinsic(Intrinsic::cttz, active(), builder_.getTrue());
+      case Op::Reduce:
+        return word(kReductions[constant_operand(call, 1)], {call.getArgOperand(0), active()});
+      case Op::Opaque:
+        return call.getArgOperand(0);
+      case Op::Argument:
+        return nullptr;
+      default:
+        internal_error("the PTX target met " + call.getCalledFunction()->getName().str());
+    }
+  }
+
+  const KernelInterface& interface_;
+  IRBuilder<> builder_;
+};
+
+/// LLVM's default scope is the whole system, which costs far more than the device or the block.
+void narrow_scope(Instruction& atomic) {
+  LLVMContext& context = atomic.getContext();
+  const Use* pointer = pointer_operand(atomic);
+  const bool in_block = pointer != nullptr
+                            ? (*pointer)->getType()->getPointerAddressSpace() == kWorkgroup
+                            : getAtomicSyncScopeID(&atomic) == context.getOrInsertSyncScopeID("workgroup");
+  setAtomicSyncScopeID(&atomic, context.getOrInsertSyncScopeID(in_block ? "block" : "device"));
+}
+
+}  // namespace
+
+bool is_native(Math function, llvm::Type* type) { return type->isFloatTy() && approximation_of(function) != nullptr; }
+
+bool is_native(const CallInst& reduction, unsigned sm) {
+  return sm >= 80 && op_of(&reduction) == Op::Reduce && reduction.getType()->isIntegerTy(32) &&
+         kReductions[constant_operand(reduction, 1)] != Intrinsic::not_intrinsic;
+}
+
+void lower_operations(KernelForm& kernel) {
+  Lowering lowering(kernel);
+  for (Instruction* instruction : all_of_kind<Instruction>(kernel.entry())) {
+    if (instruction->isAtomic()) narrow_scope(*instruction);
+    if (auto* call = dyn_cast<CallInst>(instruction)) lowering.lower(*call);
+  }
+}
+
+}  // namespace lanewise::compiler::ptx

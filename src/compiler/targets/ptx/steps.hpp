@@ -1,0 +1,21 @@
+// The PTX target's own passes.
+#pragma once
+
+#include "compiler/passes/steps.hpp"
+
+namespace lanewise::compiler::ptx {
+
+/// What `lower_operations` turns into one instruction. `sm` is the architecture's number, such as 90.
+bool is_native(Math function, llvm::Type* type);
+bool is_native(const llvm::CallInst& reduction, unsigned sm);
+
+/// Turns Lanewise's operations, `Argument` aside, into NVVM's, and gives atomics and fences their scopes.
+void lower_operations(KernelForm& kernel);
+
+/// Puts tables and workgroup variables where CUDA has room for them. Returns the workgroup variables' size.
+std::uint64_t place_variables(KernelForm& kernel);
+
+/// Makes the function that the driver launches, with the argument block as its parameter.
+void make_entry(KernelForm& kernel);
+
+}  // namespace lanewise::compiler::ptx
