@@ -60,8 +60,8 @@ std::uint64_t place_variables(KernelForm& kernel) {
   if (dynamic != nullptr) offsets.emplace_back(dynamic, size = alignTo(size, *dynamic->getAlign()));
   for (const auto& [global, offset] : offsets) {
     arena->setAlignment(std::max(*arena->getAlign(), *global->getAlign()));
-    global->replaceAllUsesWith(
-        ConstantExpr::getGetElementPtr(bytes->getElementType(), arena, ConstantInt::get(llvm::Type::getInt64Ty(*kernel.context), offset)));
+    global->replaceAllUsesWith(ConstantExpr::getGetElementPtr(
+        bytes->getElementType(), arena, ConstantInt::get(llvm::Type::getInt64Ty(*kernel.context), offset)));
     global->eraseFromParent();
   }
   return size;

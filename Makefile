@@ -1,0 +1,29 @@
+JOBS ?= $(shell nproc)
+
+.PHONY: all demo test lint bench clean
+
+all:
+	scripts/setup build
+	cmake --preset default -DLANEWISE_TESTS=$(if $(wildcard build/tests),ON,OFF) --log-level=WARNING
+	cmake --build build -j $(JOBS) --target lanewise_cli lanewise_compiler
+
+demo: all
+	cmake --build build -j $(JOBS) --target lanewise_demo
+	build/bin/lanewise_demo
+
+test:
+	scripts/setup build test
+	cmake --preset default -DLANEWISE_TESTS=ON --log-level=WARNING
+	cmake --build build -j $(JOBS)
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+
+lint:
+	scripts/setup build test lint
+	scripts/lint
+
+bench: all
+	cmake --build build -j $(JOBS)
+	bench/run
+
+clean:
+	rm -rf build build-*
