@@ -14,23 +14,6 @@ using namespace llvm;
 /// What CUDA allows a thread.
 constexpr std::uint64_t kMaxPrivateBytes = 512 << 10;
 
-/// A function that was passed as a pointer is called directly once the pointer has left memory.
-void flatten(KernelForm& kernel) {
-  const auto is_inlinable = [](CallBase* call) {
-    return call->getCalledFunction() != nullptr && !call->getCalledFunction()->isDeclaration();
-  };
-  constexpr int kMaxRounds = 8;
-  for (int round = 0; round == 0 || (round < kMaxRounds && any_of(all_of_kind<CallBase>(kernel.entry()), is_inlinable));
-       ++round) {
-    LW_PASS(inline_calls, kernel);
-    for (UnreachableInst* end : all_of_kind<UnreachableInst>(kernel.entry())) {
-      IRBuilder<>(end).CreateRetVoid();
-      end->eraseFromParent();
-    }
-    LW_PASS(promote_pointers, kernel);
-  }
-}
-
 void refuse_calls(KernelForm& kernel) {
   for (CallBase* call : all_of_kind<CallBase>(kernel.entry())) {
     if (op_of(call) == Op::Unsupported) {
@@ -82,6 +65,12 @@ void set_float_flags(KernelForm& kernel) {
     instruction.copyFastMathFlags(fuses ? flags : FastMathFlags());
     instruction.setMetadata(LLVMContext::MD_fpmath, nullptr);
   }
+  // CUDA's `__fmul_rn` and its kin mark their result so, and never fuse.
+  for (IntrinsicInst* fence : all_of_kind<IntrinsicInst>(kernel.entry())) {
+    if (fence->getIntrinsicID() != Intrinsic::arithmetic_fence) continue;
+    if (auto* operation = dyn_cast<BinaryOperator>(fence->getArgOperand(0))) operation->setHasAllowContract(false);
+    replace(*fence, fence->getArgOperand(0));
+  }
 }
 
 void drop_parameters(KernelForm& kernel) {
@@ -126,6 +115,23 @@ void measure(KernelForm& kernel) {
 }
 
 }  // namespace
+
+/// A function that was passed as a pointer is called directly once the pointer has left memory.
+void flatten(KernelForm& kernel) {
+  const auto is_inlinable = [](CallBase* call) {
+    return call->getCalledFunction() != nullptr && !call->getCalledFunction()->isDeclaration();
+  };
+  constexpr int kMaxRounds = 8;
+  for (int round = 0; round == 0 || (round < kMaxRounds && any_of(all_of_kind<CallBase>(kernel.entry()), is_inlinable));
+       ++round) {
+    LW_PASS(inline_calls, kernel);
+    for (UnreachableInst* end : all_of_kind<UnreachableInst>(kernel.entry())) {
+      IRBuilder<>(end).CreateRetVoid();
+      end->eraseFromParent();
+    }
+    LW_PASS(promote_pointers, kernel);
+  }
+}
 
 void resolve(KernelForm& kernel) {
   LW_PASS(define_behaviour, kernel);

@@ -15,6 +15,9 @@ class LlvmPasses;
 /// Gives each value parameter a slot, and a private copy that is filled from it.
 void copy_value_parameters(KernelForm& kernel);
 
+/// Inlines every call, those through a pointer whose value is known too.
+void flatten(KernelForm& kernel);
+
 /// Removes the functions and variables that the kernel does not reach.
 void remove_unused(KernelForm& kernel);
 

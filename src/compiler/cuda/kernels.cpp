@@ -1,0 +1,204 @@
+#include "compiler/cuda/kernels.hpp"
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "compiler/form/kernel.hpp"
+#include "core/diagnostics.hpp"
+
+namespace lanewise::compiler::cuda {
+namespace {
+
+using llvm::StringRef;
+constexpr std::size_t kNone = Declaration::kNone;
+constexpr std::size_t kMaxSuggestions = 12;
+
+struct Kernel {
+  const Declaration* declaration = nullptr;
+  StringRef name;
+  /// With its namespaces.
+  std::string path;
+  /// The path, and the parameters if it is overloaded.
+  std::string title;
+};
+
+class Catalog {
+ public:
+  Catalog(const Outline& outline, const clang::Preprocessor& preprocessor)
+      : outline_(outline), tokens_(outline.tokens()), preprocessor_(preprocessor) {
+    llvm::StringMap<unsigned> overloads;
+    for (const Declaration& declaration : outline.declarations()) {
+      if (!declaration.is_kernel || declaration.body == kNone || declaration.is_specialization) continue;
+      if (declaration.kind != Declaration::Kind::Function || declaration.is_operator) continue;
+      const std::string path = path_of(declaration);
+      kernels_.push_back({&declaration, name_of(tokens_[declaration.name]), path, path});
+      if (!declaration.is_template) ++overloads[path];
+    }
+    for (Kernel& kernel : kernels_) {
+      if (!kernel.declaration->is_template && overloads[kernel.path] > 1) kernel.title += parameters_of(kernel);
+    }
+  }
+
+  const std::vector<Kernel>& kernels() const { return kernels_; }
+
+  /// The kernels that a path names in full, or else those that it names without their outer namespaces.
+  std::vector<const Kernel*> find(StringRef path) const {
+    std::vector<const Kernel*> exact;
+    std::vector<const Kernel*> inner;
+    for (const Kernel& kernel : kernels_) {
+      if (kernel.path == path) exact.push_back(&kernel);
+      if (StringRef(kernel.path).ends_with(("::" + path).str())) inner.push_back(&kernel);
+    }
+    return exact.empty() ? inner : exact;
+  }
+
+  /// The instances that launches, explicit instantiations and specializations name.
+  std::vector<std::string> instances(const Kernel& kernel) const {
+    std::vector<std::string> found;
+    for (std::size_t at = 0; at + 1 < tokens_.size() && found.size() < kMaxSuggestions; ++at) {
+      if (name_of(tokens_[at]) != kernel.name) continue;
+      const std::string instance = kernel.path + spell(at + 1, outline_.skip_angles(at + 1));
+      if (instance != kernel.path && !llvm::is_contained(found, instance)) found.push_back(instance);
+    }
+    return found;
+  }
+
+  bool has_default_arguments(const Kernel& kernel) const {
+    std::size_t at = kernel.declaration->begin;
+    while (at < kernel.declaration->name && !tokens_[at].isOneOf(tok::equal, tok::comma, tok::greater))
+      at = outline_.skip(at);
+    return tokens_[at].is(tok::equal);
+  }
+
+  /// `text`, within the kernel's namespaces, where its template arguments' names mean what they do at a launch.
+  std::string beside(const Kernel& kernel, std::string text) const {
+    for (const Declaration* scope : scopes_of(*kernel.declaration)) {
+      if (tokens_[scope->begin].isNot(tok::kw_extern))
+        text = fmt::format("{}\n{}\n}}", spell(scope->begin, scope->body + 1), text);
+    }
+    return text;
+  }
+
+ private:
+  /// Innermost first.
+  std::vector<const Declaration*> scopes_of(const Declaration& declaration) const {
+    std::vector<const Declaration*> scopes;
+    for (std::size_t index = declaration.parent; index != kNone; index = scopes.back()->parent) {
+      scopes.push_back(&outline_.declarations()[index]);
+    }
+    llvm::erase_if(scopes, [](const Declaration* scope) { return scope->kind != Declaration::Kind::Namespace; });
+    return scopes;
+  }
+
+  std::string path_of(const Declaration& declaration) const {
+    std::size_t first = declaration.name;
+    while (first >= 2 && tokens_[first - 1].is(tok::coloncolon) && tokens_[first - 2].is(tok::identifier)) first -= 2;
+    std::string path = spell(first, declaration.name + 1);
+    for (const Declaration* scope : scopes_of(declaration)) {
+      if (!scope->names.empty()) path = llvm::join(scope->names, "::") + "::" + path;
+    }
+    return path;
+  }
+
+  std::string parameters_of(const Kernel& kernel) const {
+    const std::size_t open = kernel.declaration->parameters;
+    std::string text;
+    bool in_default = false;
+    for (std::size_t at = open + 1; at + 1 < outline_.skip(open); at = outline_.skip(at)) {
+      in_default = tokens_[at].is(tok::equal) || (in_default && tokens_[at].isNot(tok::comma));
+      if (!in_default) text += (needs_space(at) ? " " : "") + spell(at, outline_.skip(at));
+    }
+    return "(" + text + ")";
+  }
+
+  bool needs_space(std::size_t at) const {
+    const auto is_word = [](const Token& token) {
+      return token.isLiteral() || token.is(tok::identifier) || tok::getKeywordSpelling(token.getKind()) != nullptr;
+    };
+    return tokens_[at - 1].is(tok::comma) ||
+           (is_word(tokens_[at]) && (is_word(tokens_[at - 1]) || tokens_[at - 1].is(tok::star)));
+  }
+
+  std::string spell(std::size_t first, std::size_t end) const {
+    std::string text;
+    for (std::size_t at = first; at < end; ++at) {
+      if (tokens_[at].isAnnotation()) continue;
+      text += (at > first && needs_space(at) ? " " : "") + preprocessor_.getSpelling(tokens_[at]);
+    }
+    return text;
+  }
+
+  const Outline& outline_;
+  const Tokens& tokens_;
+  const clang::Preprocessor& preprocessor_;
+  std::vector<Kernel> kernels_;
+};
+
+/// How to ask for each kernel.
+std::vector<std::string> choices(const Catalog& catalog) {
+  std::vector<std::string> titles;
+  for (const Kernel& kernel : catalog.kernels())
+    titles.push_back(kernel.title + (kernel.declaration->is_template ? "<...>" : ""));
+  return titles;
+}
+
+[[noreturn]] void ask_for_instance(const Catalog& catalog, const Kernel& kernel, StringRef file) {
+  const std::vector<std::string> instances = catalog.instances(kernel);
+  fail(ErrorKind::EntryPoint, "{}: '{}' is a template, so the entry point must give its arguments, as in '{}<...>'{}",
+       file.str(), kernel.path, kernel.path,
+       instances.empty() ? "" : ". The source names: " + llvm::join(instances, "; "));
+}
+
+/// `suffix` holds template arguments, parameters, both or neither. What the user wrote gets a line of its own, which is
+/// all that a message quotes.
+std::string finder_of(const Kernel& kernel, StringRef suffix) {
+  const std::size_t list = !suffix.ends_with(")")    ? suffix.size()
+                           : suffix.starts_with("(") ? 0
+                                                     : suffix.rfind(">(") + 1;
+  std::string address = fmt::format("&\n{}{}\n", kernel.path, suffix.take_front(list).str());
+  if (list < suffix.size())
+    address = fmt::format("static_cast<void (*)\n{}\n>({})", suffix.drop_front(list).str(), address);
+  const std::string head = "__device__ const void* __lw_entry()";
+  return fmt::format("{0} asm(\"{1}\");\n{0} {{ return (const void*){2}; }}", head, kEntryName.str(), address);
+}
+
+}  // namespace
+
+std::vector<std::string> plain_kernels(const Outline& outline, const clang::Preprocessor& preprocessor) {
+  const Catalog catalog(outline, preprocessor);
+  std::vector<std::string> titles;
+  for (const Kernel& kernel : catalog.kernels()) {
+    if (!kernel.declaration->is_template) titles.push_back(kernel.title);
+  }
+  return titles;
+}
+
+Entry choose_entry(const Outline& outline, const clang::Preprocessor& preprocessor, StringRef file, StringRef wanted) {
+  const Catalog catalog(outline, preprocessor);
+  const std::string request = wanted.empty() ? choose_entry_point(file, "", choices(catalog)) : wanted.trim().str();
+  StringRef suffix = request;
+  suffix.consume_back("<...>");
+  suffix.consume_front("::");
+  const StringRef path = suffix.take_front(suffix.find_first_of("<("));
+  suffix = suffix.drop_front(path.size());
+
+  std::vector<const Kernel*> found = catalog.find(path.trim());
+  const auto is_plain = [](const Kernel* kernel) { return !kernel->declaration->is_template; };
+  if (suffix.empty() && llvm::any_of(found, is_plain)) llvm::erase_if(found, std::not_fn(is_plain));
+  const auto is_rival = [&](const Kernel* other) {
+    return other->path != found[0]->path || (suffix.empty() && is_plain(other));
+  };
+  if (found.empty() || llvm::any_of(llvm::drop_begin(found), is_rival)) {
+    fail(ErrorKind::EntryPoint, "{} has {} entry point '{}'; it has: {}", file.str(),
+         found.empty() ? "no" : "more than one", request,
+         catalog.kernels().empty() ? "no kernel" : llvm::join(choices(catalog), ", "));
+  }
+  const Kernel& kernel = *found.front();
+  if (suffix.empty() && !is_plain(&kernel)) {
+    if (!catalog.has_default_arguments(kernel)) ask_for_instance(catalog, kernel, file);
+    suffix = "<>";
+  }
+
+  return {kernel.path + suffix.str(), kernel.name.str(), catalog.beside(kernel, finder_of(kernel, suffix))};
+}
+
+}  // namespace lanewise::compiler::cuda
