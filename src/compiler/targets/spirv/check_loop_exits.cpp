@@ -1,0 +1,36 @@
+#include "compiler/targets/spirv/steps.hpp"
+
+namespace lanewise::compiler::spirv {
+namespace {
+
+using namespace llvm;
+
+bool check(KernelForm& kernel, const Sequence& sequence) {
+  bool any = false;
+  for (const auto [index, construct] : enumerate(sequence)) {
+    any |= check(kernel, construct.body);
+    any |= check(kernel, construct.otherwise);
+    if (construct.kind != Construct::Kind::Loop) continue;
+    any = true;
+    auto* branch = cast<BranchInst>(construct.block->getTerminator());
+    BasicBlock* exit = sequence[index + 1].block;
+    // The driver would fold a second test of the condition itself. It does not know that no grid is empty.
+    IRBuilder<> builder(branch);
+    Value* staying = emit_at(builder, Op::GridSize, 1);
+    Value* leaving = builder.getInt32(0);
+    if (branch->getSuccessor(0) == exit) std::swap(staying, leaving);
+    Value* token = builder.CreateSelect(branch->getCondition(), staying, leaving);
+    builder.SetInsertPoint(exit->getFirstNonPHIIt());
+    emit(builder, Op::Report,
+         {builder.CreateIsNotNull(token), builder.getInt32(kernel.site(FaultKind::LoopLimit, *branch))});
+  }
+  return any;
+}
+
+}  // namespace
+
+void check_loop_exits(KernelForm& kernel) {
+  if (check(kernel, structurize(kernel.entry()))) lower_guards(kernel);
+}
+
+}  // namespace lanewise::compiler::spirv

@@ -1,0 +1,58 @@
+#include "compiler/math/math.hpp"
+#include "compiler/targets/spirv/steps.hpp"
+#include "compiler/targets/targets.hpp"
+
+namespace lanewise::compiler::spirv {
+namespace {
+
+bool is_native(Math function, llvm::Type* type) {
+  constexpr Math kNative[] = {Math::fast_sin,  Math::fast_cos,    Math::fast_exp2, Math::fast_log2,
+                              Math::fast_sqrt, Math::fast_divide, Math::rsqrt};
+  return type->isFloatTy() && llvm::is_contained(kNative, function);
+}
+
+void refuse_assembly(KernelForm& kernel) {
+  for (const llvm::CallInst* call : all_of_kind<llvm::CallInst>(kernel.entry())) {
+    if (call->isInlineAsm()) refuse(*call, "inline assembly runs only on CUDA devices");
+  }
+}
+
+void clean_up(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "early-cse,dce"); }
+
+}  // namespace
+
+Binary generate(KernelForm& kernel, const Target& target) {
+  const bool fuses = target.has(Feature::FusedFma);
+  const MathSupport math{
+      .fused_f32 = fuses, .fused_f64 = fuses, .exact_divide = false, .has_f64 = target.has(Feature::Float64)};
+  Binary binary;
+
+  LW_PASS(refuse_assembly, kernel);
+  if (fuses && !kernel.program.strict_float) LW_PASS(refine_divisions, kernel);
+  LW_PASS(link_math, kernel, math, is_native);
+  run_pass(*kernel.module, "fit_subgroups", [&] { binary.subgroup_size = fit_subgroups(kernel, target); });
+  LW_PASS(optimize, kernel, Tuning{});
+  LW_PASS(expand_memory_intrinsics, kernel);
+  if (fuses) LW_PASS(fuse_multiply_adds, kernel);
+  LW_PASS(narrow_barriers, kernel);
+  if (kernel.program.interface.language == Language::Cuda) LW_PASS(attend_barriers, kernel);
+  LW_PASS(zero_workgroup_memory, kernel);
+  LW_PASS(lower_guards, kernel);
+
+  const MemoryRules rules(kernel.entry(), target);
+  LW_PASS(split_accesses, kernel, rules);
+  LW_PASS(expand_atomics, kernel, rules, target);
+  LW_PASS(scalarize, kernel);
+  LW_PASS(expand_intrinsics, kernel);
+  LW_PASS(split_wide_integers, kernel);
+  run_pass(*kernel.module, "index_variables", [&] { binary.workgroup_bytes = index_variables(kernel, rules); });
+  LW_PASS(clean_up, kernel);
+  if (target.has(Feature::LimitedLoops)) LW_PASS(check_loop_exits, kernel);
+
+  Sequence body;
+  run_pass(*kernel.module, "structurize", [&] { body = structurize(kernel.entry()); });
+  LW_PASS(write_module, kernel, target, body, binary);
+  return binary;
+}
+
+}  // namespace lanewise::compiler::spirv
