@@ -33,9 +33,9 @@ struct FaultRecord {
 /// The live-buffer table is an array of these, sorted by address, with no two overlapping.
 using LiveBuffer = BufferSlot;
 
-/// The print buffer starts with this, and records follow. A record is 8-byte words: an index into `Program::formats`,
-/// then one word for each argument. A kernel adds a record's size to `used` atomically, and drops it if it does not
-/// fit.
+/// The print buffer starts with this, and records follow. A record is 8-byte words: `Header::tag` above an index into
+/// `Program::formats`, then one word for each conversion. A kernel adds a record's size to `used` atomically, and drops
+/// the words that do not fit.
 struct PrintHeader {
   std::uint32_t used;
   std::uint32_t reserved;

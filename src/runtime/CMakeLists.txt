@@ -1,6 +1,6 @@
 lanewise_precompile(
   lanewise_runtime_headers OPTIONS ${LANEWISE_SANITIZE_OPTIONS}
-  HEADERS algorithm array atomic chrono condition_variable deque functional list map memory mutex optional ranges span
+  HEADERS algorithm array atomic chrono condition_variable deque functional list map memory memory_resource mutex optional ranges span
           string thread unordered_map variant vector fmt/core.h)
 
 # Tests of the inside link these objects; everything else links the library.
@@ -8,7 +8,7 @@ lanewise_sources(sources . ../devices)
 add_library(lanewise_runtime OBJECT ${sources})
 target_link_libraries(lanewise_runtime PUBLIC lanewise_core Threads::Threads ${CMAKE_DL_LIBS}
                       PRIVATE lanewise_runtime_headers)
-set_source_files_properties(compiler_library.cpp PROPERTIES COMPILE_DEFINITIONS LANEWISE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(compile/compiler_library.cpp PROPERTIES COMPILE_DEFINITIONS LANEWISE_VERSION="${PROJECT_VERSION}")
 
 add_library(lanewise SHARED)
 add_library(Lanewise::lanewise ALIAS lanewise)

@@ -108,6 +108,9 @@ void lower_prints(KernelForm& kernel) {
                                 builder.getInt32(8 * (print->arg_size() - 1)), Align(4), AtomicOrdering::Monotonic);
     Value* offset =
         builder.CreateAdd(builder.CreateZExt(start, builder.getInt64Ty()), builder.getInt64(sizeof(abi::PrintHeader)));
+    Value* tag = emit_at(builder, Op::Argument, offsetof(abi::Header, tag), builder.getInt32Ty());
+    Value* author = builder.CreateShl(builder.CreateZExt(tag, builder.getInt64Ty()), 32);
+    print->setArgOperand(1, builder.CreateOr(print->getArgOperand(1), author));
     for (Value* word : drop_begin(print->args())) {
       Value* end = builder.CreateAdd(offset, builder.getInt64(8));
       Value* fits = builder.CreateAnd(room, builder.CreateICmpULE(end, buffer.size));

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "core/compiler.hpp"
+
+namespace lanewise::detail {
+
+/// Loads the compiler library, and with it LLVM, on the first call. Throws `Unsupported` if it is not installed.
+const Compiler& compiler();
+
+/// Text that changes whenever our version or the compiler library's file does. It loads nothing.
+const std::string& compiler_identity();
+
+}  // namespace lanewise::detail

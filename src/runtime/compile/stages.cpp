@@ -1,0 +1,77 @@
+#include "runtime/compile/stages.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/diagnostics.hpp"
+#include "core/digest.hpp"
+#include "core/files.hpp"
+#include "core/serialize.hpp"
+#include "lanewise/device.hpp"
+#include "runtime/compile/cache.hpp"
+#include "runtime/compile/compiler_library.hpp"
+#include "runtime/text.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+template <typename T>
+std::optional<T> find(const std::string& key) {
+  const std::optional<std::string> bytes = cache_find(key);
+  return bytes ? deserialize<T>(*bytes) : std::nullopt;
+}
+
+bool is_unchanged(const Dependency& dependency) try {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(dependency.path, error)) return dependency.digest.empty();
+  return digest(read_file(dependency.path)) == dependency.digest;
+} catch (const Error&) {
+  return false;
+}
+
+}  // namespace
+
+Program translate(const Source& source, const CompileOptions& options) {
+  const std::string key = digest("program " + compiler_identity() + serialize(options) + serialize(source));
+  if (auto cached = find<Program>(key); cached && std::ranges::all_of(cached->dependencies, is_unchanged)) {
+    return std::move(*cached);
+  }
+  Program program = compiler().translate(source, options);
+  cache_store(key, serialize(program));
+  return program;
+}
+
+Binary generate(const Source& source, const Program& program, const Target& target,
+                const Specialization& specialization, backend::Backend* backend) {
+  const std::string driver = backend == nullptr ? "" : backend->info().name + '\n' + backend->info().driver;
+  const std::string key = digest("binary " + compiler_identity() + serialize(target) + serialize(specialization) +
+                                 serialize(program) + driver);
+  if (auto cached = find<Binary>(key)) return std::move(*cached);
+  Binary binary = compiler().generate(source, program, target, specialization);
+  if (backend != nullptr) {
+    require_workgroup_memory(program.interface, backend->info(), binary.workgroup_bytes);
+    backend->finalize(binary);
+  }
+  cache_store(key, serialize(binary));
+  return binary;
+}
+
+void require_overrides(const Program& program, const CompileOptions& options) {
+  if (!program.code.empty()) return;
+  std::vector<std::string> missing;
+  for (const Override& override : program.interface.overrides) {
+    const bool given = options.overrides.contains(override.name) ||
+                       (override.id && options.overrides.contains(std::to_string(*override.id)));
+    if (!override.has_default && !given) missing.push_back(override.name);
+  }
+  fail(ErrorKind::ArgumentCount, "kernel '{}' needs a value, given by name, for the override {}",
+       program.interface.entry, join(missing));
+}
+
+void require_workgroup_memory(const KernelInterface& interface, const DeviceInfo& device, std::uint64_t bytes) {
+  if (bytes <= device.limits.max_workgroup_bytes) return;
+  fail(ErrorKind::Unsupported, "kernel '{}' needs {} bytes of workgroup memory, but {} has {}", interface.entry, bytes,
+       device_id(device), device.limits.max_workgroup_bytes);
+}
+
+}  // namespace lanewise::detail

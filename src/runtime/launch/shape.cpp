@@ -1,0 +1,67 @@
+#include "runtime/launch/shape.hpp"
+
+#include <algorithm>
+
+#include "core/diagnostics.hpp"
+#include "lanewise/device.hpp"
+#include "runtime/compile/stages.hpp"
+#include "runtime/text.hpp"
+
+namespace lanewise::detail {
+namespace {
+
+constexpr std::uint32_t kDefaultBlock = 256;
+
+void require_within(Dim3 block, const KernelInterface& interface, const DeviceInfo& device, ErrorKind kind) {
+  const Dim3 most = device.limits.max_group_size;
+  if (block.x > most.x || block.y > most.y || block.z > most.z ||
+      block.volume() > device.limits.max_threads_per_group) {
+    fail(kind, "a {} of {} for kernel '{}' is too large: {} allows {} threads, within {}",
+         interface.workgroup_size ? "workgroup" : "block", extent_text(block), interface.entry, device_id(device),
+         device.limits.max_threads_per_group, extent_text(most));
+  }
+}
+
+}  // namespace
+
+void require_workgroup_fits(const KernelInterface& interface, const DeviceInfo& device) {
+  if (interface.workgroup_size) require_within(*interface.workgroup_size, interface, device, ErrorKind::Unsupported);
+  require_workgroup_memory(interface, device, interface.workgroup_bytes);
+}
+
+Dim3 block_for(const KernelInterface& interface, const DeviceInfo& device, std::optional<Dim3> wanted) {
+  if (interface.workgroup_size) {
+    if (!wanted || wanted == interface.workgroup_size) return *interface.workgroup_size;
+    fail(ErrorKind::Grid, "kernel '{}' has the workgroup size {}, and cannot take a block of {}", interface.entry,
+         extent_text(*interface.workgroup_size), extent_text(*wanted));
+  }
+  const std::uint32_t bound = interface.max_threads == 0 ? device.limits.max_threads_per_group : interface.max_threads;
+  const Dim3 block = wanted.value_or(Dim3{interface.result ? 1 : std::min(kDefaultBlock, bound)});
+  if (block.x == 0 || block.y == 0 || block.z == 0) {
+    fail(ErrorKind::Grid, "a block of {} for kernel '{}' has no threads", extent_text(block), interface.entry);
+  }
+  require_within(block, interface, device, ErrorKind::Grid);
+  if (block.volume() > bound) {
+    fail(ErrorKind::Grid, "a block of {} is more than the {} threads in the __launch_bounds__ of kernel '{}'",
+         extent_text(block), bound, interface.entry);
+  }
+  return block;
+}
+
+Dim3 groups_for(const KernelInterface& interface, const Grid& grid, Dim3 block) {
+  const auto along = [&](unsigned axis) {
+    const std::uint64_t extent = grid.extent[axis];
+    const std::uint64_t count = grid.counts_threads && extent > 1 ? (extent - 1) / block[axis] + 1 : extent;
+    if (count > kMaxGrid[axis]) {
+      if (static_cast<std::int64_t>(extent) < 0) {
+        fail(ErrorKind::Grid, "the grid of kernel '{}' is negative in {}", interface.entry, "xyz"[axis]);
+      }
+      fail(ErrorKind::Grid, "the grid of kernel '{}' has {} workgroups in {}, and the limit is {}", interface.entry,
+           count, "xyz"[axis], kMaxGrid[axis]);
+    }
+    return static_cast<std::uint32_t>(count);
+  };
+  return {along(0), along(1), along(2)};
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "core/backend.hpp"
+#include "runtime/queue/flight.hpp"
+#include "runtime/queue/hazards.hpp"
+#include "runtime/queue/job.hpp"
+
+namespace lanewise::detail {
+
+/// Puts all of a device's work in order. Work goes straight to the backend from the caller's thread, unless it has host
+/// or timeline steps or conflicts with work that does: then it is held as a `Job`, which the queue's own thread issues.
+///
+/// queue.cpp submits, held_work.cpp is that thread, and waiting.cpp waits.
+class Queue {
+ public:
+  explicit Queue(DeviceState& device);
+
+  /// Nothing is accepted while this is held.
+  [[nodiscard]] std::unique_lock<std::mutex> lock() { return std::unique_lock(order_); }
+
+  /// These throw `Freed` before they do anything.
+  Ticket submit(Operation& operation);
+  Ticket submit(std::span<const Step> steps, Footprint footprint);
+  void write(const Use& to, const void* from);
+  void read(void* to, const Use& from);
+  double time(Operation& operation);
+  /// Fills an allocation that nothing has used yet with `contents`, or with zeros if that is null.
+  void initialize(const Allocation& allocation, const void* contents);
+
+  /// A ticket is a job, or else a submission.
+  bool is_ready(backend::Serial serial, Job* job);
+  bool wait(backend::Serial serial, Job* job, backend::Deadline deadline);
+  bool cancel(backend::Serial serial, Job* job);
+  void wait_for_all();
+  /// Leaves failures for the next wait.
+  void wait_until_unused(const Allocation& allocation) noexcept;
+  /// Lets issued work end, and prints its output and any failure that nobody waited for.
+  void finish_at_exit() noexcept;
+
+  bool is_lost() const { return lost_; }
+
+ private:
+  // These need the lock.
+  void accept(Footprint footprint);
+  bool must_hold(Footprint footprint) const;
+  std::shared_ptr<Job> hold(std::vector<Step> steps, Footprint footprint);
+  backend::Serial issue(Operation& operation);
+  backend::Serial issue(const DeviceStep& segment);
+  backend::Serial issue_write(const Use& to, const void* from);
+  template <typename Submit>
+  backend::Serial launch(Flight::Entry entry, Submit submit);
+
+  /// Calls `work` once no held work conflicts with the footprint, before any later work that does, and waits for it.
+  template <typename Work>
+  void in_turn(Footprint footprint, Work work);
+  void run_as_job(std::unique_lock<std::mutex>& lock, Footprint footprint, const std::function<void()>& work);
+  void read_now(void* to, const Use& from);
+
+  /// Waits for a submission, passes on what was printed, and throws the first failure that is unreported.
+  bool conclude(backend::Serial serial, backend::Deadline deadline = backend::Deadline::max());
+  /// Notes a lost device on the way out.
+  template <typename Call>
+  auto watching(Call call);
+
+  // The queue's thread.
+  bool on_own_thread() const;
+  void serve();
+  std::shared_ptr<Job> next_job();
+  void take_step(Job& job);
+  void issue_step(Job& job, const DeviceStep& segment);
+  void catch_up(Job& job);
+  void advance(const std::shared_ptr<Job>& job);
+
+  DeviceState& device_;
+  backend::Backend& backend_;
+  Flight flight_;
+  std::atomic<bool> lost_ = false;
+
+  std::mutex order_;
+  HazardWindow hazards_{32};
+  /// Oldest first.
+  std::list<std::shared_ptr<Job>> held_;
+  std::atomic<bool> has_held_ = false;
+  Claims held_claims_;
+  bool has_thread_ = false;
+  std::atomic<bool> has_cancelled_ = false;
+  Bell bell_;
+};
+
+template <typename Call>
+auto Queue::watching(Call call) {
+  try {
+    return call();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::DeviceLost) lost_ = true;
+    throw;
+  }
+}
+
+template <typename Work>
+void Queue::in_turn(Footprint footprint, Work work) {
+  if (has_held_) {
+    std::unique_lock lock(order_);
+    if (must_hold(footprint)) return run_as_job(lock, footprint, work);
+  }
+  work();
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,108 @@
+#include <cstdio>
+
+#include "core/diagnostics.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/memory/transfers.hpp"
+#include "runtime/queue/queue.hpp"
+
+namespace lanewise {
+namespace detail {
+
+bool Queue::conclude(backend::Serial serial, backend::Deadline deadline) {
+  if (!watching([&] { return flight_.wait(serial, deadline); })) return false;
+  device_.printer.flush();
+  device_.pool.reclaim();
+  if (const std::exception_ptr failure = flight_.take_failure(serial)) std::rethrow_exception(failure);
+  return true;
+}
+
+bool Queue::is_ready(backend::Serial serial, Job* job) {
+  if (job != nullptr) {
+    const std::lock_guard lock(job->mutex);
+    if (!job->done) return false;
+    serial = job->last_serial;
+  }
+  return watching([&] { return backend_.completed() >= serial; });
+}
+
+bool Queue::wait(backend::Serial serial, Job* job, backend::Deadline deadline) {
+  if (job != nullptr) {
+    if (on_own_thread() && !job->wait_until_done(backend::Deadline{})) {
+      fail(ErrorKind::Argument, "a host function cannot wait for work that is itself waiting for the function");
+    }
+    if (!job->wait_until_done(deadline)) return false;
+  }
+  if (!conclude(job == nullptr ? serial : job->last_serial, deadline)) return false;
+
+  std::exception_ptr failure = job == nullptr ? flight_.failure_of(serial) : job->error;
+  for (std::size_t index = 0; job != nullptr && !failure && index < job->serials.size(); ++index) {
+    failure = flight_.failure_of(job->serials[index]);
+  }
+  if (failure) std::rethrow_exception(failure);
+  return true;
+}
+
+bool Queue::cancel(backend::Serial serial, Job* job) {
+  if (job == nullptr) return flight_.cancel(serial);
+  const std::lock_guard lock(job->mutex);
+  bool stopped = !job->done;
+  for (const backend::Serial own : job->serials) stopped = flight_.cancel(own) || stopped;
+  if (!job->done) {
+    if (!job->error) job->error = cancellation();
+    job->cancelled = true;
+    has_cancelled_ = true;
+    bell_.ring();
+  }
+  return stopped;
+}
+
+void Queue::wait_for_all() {
+  if (has_held_ && !on_own_thread()) {
+    std::unique_lock lock(order_);
+    const std::vector<std::shared_ptr<Job>> jobs(held_.begin(), held_.end());
+    lock.unlock();
+    for (const std::shared_ptr<Job>& job : jobs) job->wait_until_done(backend::Deadline::max());
+  }
+  conclude(device_.issued);
+}
+
+void Queue::wait_until_unused(const Allocation& allocation) noexcept {
+  const Use all = whole(allocation, true, true);
+  try {
+    in_turn({{&all, 1}}, [&] { flight_.wait(device_.issued); });
+  } catch (const Error&) {
+    // Only a lost device fails here, and it uses the memory no more.
+    lost_ = true;
+  }
+}
+
+void Queue::finish_at_exit() noexcept {
+  try {
+    // The user's sink may refer to what has been destroyed by now.
+    device_.printer.set_sink(nullptr);
+    if (lost_) return;
+    flight_.wait(device_.issued);
+    device_.printer.flush();
+    if (const std::exception_ptr failure = flight_.take_failure(device_.issued)) std::rethrow_exception(failure);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "lanewise: work that nobody waited for failed: %s\n", error.what());
+  } catch (...) {
+    std::fputs("lanewise: a host function that nobody waited for failed\n", stderr);
+  }
+}
+
+}  // namespace detail
+
+bool Ticket::ready() const { return queue_ == nullptr || queue_->is_ready(serial_, job_.get()); }
+
+void Ticket::wait() const {
+  if (queue_ != nullptr) queue_->wait(serial_, job_.get(), backend::Deadline::max());
+}
+
+bool Ticket::wait_for(Seconds limit) const {
+  return queue_ == nullptr || queue_->wait(serial_, job_.get(), detail::deadline_after(limit));
+}
+
+bool Ticket::cancel() const { return queue_ != nullptr && queue_->cancel(serial_, job_.get()); }
+
+}  // namespace lanewise
