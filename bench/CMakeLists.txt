@@ -1,0 +1,8 @@
+find_package(nlohmann_json REQUIRED)
+
+add_executable(lanewise_bench_worker lanewise_worker.cpp)
+target_link_libraries(lanewise_bench_worker PRIVATE lanewise nlohmann_json::nlohmann_json)
+# It only reads its jobs and waits for the device.
+target_compile_options(lanewise_bench_worker PRIVATE -O0)
+
+lanewise_add_folder(runtime)
