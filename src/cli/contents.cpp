@@ -113,8 +113,8 @@ void check_rows(const NpyArray& array, const Layout& layout) {
   }
   for (auto size = array.shape.rbegin(); size + 1 < array.shape.rend() && row < wanted; ++size) row *= *size;
   if (row != wanted) {
-    reject("the file has rows of {} numbers, and each {} takes {}; with a prefix such as f32: padding is filled too", row,
-           layout.element().name, wanted);
+    reject("the file has rows of {} numbers, and each {} takes {}; with a prefix such as f32: padding is filled too",
+           row, layout.element().name, wanted);
   }
 }
 

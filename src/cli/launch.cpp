@@ -24,7 +24,8 @@ Kernel load_kernel(const Device& device, const Options& options) {
   const CompileOptions& compile = options.compile;
   if (!compile.defines.empty() || !compile.include_dirs.empty() || compile.faults != Faults::Default ||
       compile.strict_float || compile.pedantic) {
-    throw UsageError("a .lwk file is compiled already: give -D, -I, --faults, --strict-float and --pedantic to compile");
+    throw UsageError(
+        "a .lwk file is compiled already: give -D, -I, --faults, --strict-float and --pedantic to compile");
   }
   return device.load(Package::read(options.file), compile.entry);
 }

@@ -28,7 +28,8 @@ void visit_runs(const Type& type, std::uint64_t offset, const std::function<void
   } else if (const std::optional<Scalar> scalar = filling_scalar(type)) {
     if (type.count != 0) visit({offset, *scalar, type.count * type.stride / size_of(*scalar)});
   } else {
-    for (std::uint64_t i = 0; i < type.count; ++i) visit_runs(type.members.front().type, offset + i * type.stride, visit);
+    for (std::uint64_t i = 0; i < type.count; ++i)
+      visit_runs(type.members.front().type, offset + i * type.stride, visit);
   }
 }
 

@@ -19,7 +19,8 @@ constexpr const char* kExample = R"(Example:
 Exit status: 0 success, 1 a fault in the kernel or its arguments, 2 bad usage,
 3 the device is missing or cannot do what the kernel needs.)";
 
-constexpr const char* kValues = R"(A buffer's VALUE is 1,2,3 or zeros:N, ones:N, iota:N, random:N or a .npy file. A prefix such as u32: (i8 to u64,
+constexpr const char* kValues =
+    R"(A buffer's VALUE is 1,2,3 or zeros:N, ones:N, iota:N, random:N or a .npy file. A prefix such as u32: (i8 to u64,
 f16, f32, f64) sets how the bytes are filled and printed; without one the kernel's declaration does. A scalar's VALUE is
 a number. A member is named as in params.scale=2.
 

@@ -149,7 +149,8 @@ NpyArray parse_npy(std::string file) {
 }  // namespace
 
 void NpyArray::reinterpret(Scalar scalar) {
-  if (data.size() % size_of(scalar) != 0) reject("its {} bytes are no whole number of {}", data.size(), to_string(scalar));
+  if (data.size() % size_of(scalar) != 0)
+    reject("its {} bytes are no whole number of {}", data.size(), to_string(scalar));
   record = Type::of(scalar);
   shape = {count()};
 }

@@ -44,7 +44,9 @@ std::string describe(const Type& type) {
 std::string header_of(const Layout& layout, const Shape& wanted) {
   Shape shape;
   const Type& record = peel_arrays(layout.type(), shape);
-  const auto volume = [](const Shape& s) { return std::reduce(s.begin(), s.end(), std::uint64_t{1}, std::multiplies()); };
+  const auto volume = [](const Shape& s) {
+    return std::reduce(s.begin(), s.end(), std::uint64_t{1}, std::multiplies());
+  };
   if (!wanted.empty() && volume(wanted) == volume(shape)) shape = wanted;
   std::string text =
       fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {}, }}", describe(record), tuple_of(shape));
