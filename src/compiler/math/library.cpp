@@ -38,7 +38,7 @@ Module& MathLibrary::open(StringRef file) {
   if (!source) internal_error("unreadable math library: " + toString(source.takeError()));
   (*source)->setDataLayout(module_.getDataLayout());
   (*source)->setTargetTriple(module_.getTargetTriple());
-  for (NamedMDNode& node : (*source)->named_metadata()) node.clearOperands();
+  for (NamedMDNode& node : make_early_inc_range((*source)->named_metadata())) node.eraseFromParent();
   return *sources_.emplace_back(file, std::move(*source)).second;
 }
 
