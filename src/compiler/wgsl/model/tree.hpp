@@ -239,6 +239,6 @@ template <>
 struct fmt::formatter<llvm::StringRef> {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(llvm::StringRef text, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", std::string_view(text));
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
