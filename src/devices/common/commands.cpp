@@ -2,6 +2,12 @@
 
 namespace lanewise::backend {
 
+bool is_brief(std::span<const Command> commands) {
+  return commands.size() == 1 && std::visit(Visitor{[](const Launch&) { return false; },
+                                                    [](const auto& other) { return other.to.size <= kBriefBytes; }},
+                                            commands.front().work);
+}
+
 KeptCommands::KeptCommands(std::span<const Command> commands)
     : commands_(commands.begin(), commands.end()), arguments_(commands.size()) {
   for (std::size_t index = 0; index < commands.size(); ++index) {

@@ -24,6 +24,23 @@ constexpr std::uint64_t widened_pattern(const Fill& fill) {
 
 constexpr std::uint64_t address_of(const Range& range) { return range.memory->address + range.offset; }
 
+inline std::byte* host_bytes(const Range& range) {
+  return range.memory->host ? range.memory->host + range.offset : nullptr;
+}
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t step) { return (value + step - 1) / step * step; }
+
+/// Whether a grid that came from a buffer runs anything.
+constexpr bool is_runnable(const Dim3& grid) {
+  return grid.x <= kMaxGrid.x && grid.y <= kMaxGrid.y && grid.z <= kMaxGrid.z && grid.volume() != 0;
+}
+
+/// The largest copy or fill that is over in about the time of a launch.
+inline constexpr std::uint64_t kBriefBytes = 64 << 10;
+
+/// Whether the commands are one small copy or fill. A wait for the work before them loses nothing by covering them too.
+bool is_brief(std::span<const Command> commands);
+
 /// Commands that own their argument bytes.
 class KeptCommands : public Recording {
  public:

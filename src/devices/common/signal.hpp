@@ -31,6 +31,15 @@ bool spin_until(Deadline end, const Ready& ready) {
   return true;
 }
 
+/// Makes `value` at least `least`, and gives what it then is.
+inline Serial raise_to(std::atomic<Serial>& value, Serial least) {
+  Serial known = value;
+  while (known < least) {
+    if (value.compare_exchange_weak(known, least)) return least;
+  }
+  return known;
+}
+
 /// A mutex for sections of a few nanoseconds.
 class EagerMutex {
  public:

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/diagnostics.hpp"
+#include "devices/common/registry.hpp"
 #include "devices/common/threads.hpp"
 
 namespace lanewise::backend {
@@ -32,30 +33,19 @@ float nanoseconds_since(Deadline start) {
   return std::chrono::duration<float, std::nano>(Clock::now() - start).count();
 }
 
-struct Registry {
-  std::mutex mutex;
-  std::vector<WorkQueue*> queues;
-};
-
-/// Never destroyed: a queue may outlive any static object.
-Registry& registry() {
-  static auto* const kRegistry = new Registry;
-  return *kRegistry;
-}
+Registry<WorkQueue>& registry() { return Registry<WorkQueue>::get(); }
 
 }  // namespace
 
 WorkQueue::WorkQueue(std::uint32_t threads) : thread_count_(threads) {
   static std::once_flag once;
   std::call_once(once, watch_forks);
-  const std::lock_guard lock(registry().mutex);
-  registry().queues.push_back(this);
+  registry().add(this);
 }
 
 WorkQueue::~WorkQueue() {
+  registry().remove(this);
   {
-    const std::lock_guard registered(registry().mutex);
-    std::erase(registry().queues, this);
     const Lock lock(mutex_);
     stopping_ = true;
     for (const auto& task : tasks_) task->cancel();
@@ -284,14 +274,14 @@ void WorkQueue::watch_forks() {
   pthread_atfork(
       [] {
         registry().mutex.lock();
-        for (WorkQueue* queue : registry().queues) queue->mutex_.lock();
+        for (WorkQueue* queue : registry().members) queue->mutex_.lock();
       },
       [] {
-        for (WorkQueue* queue : registry().queues) queue->mutex_.unlock();
+        for (WorkQueue* queue : registry().members) queue->mutex_.unlock();
         registry().mutex.unlock();
       },
       [] {
-        for (WorkQueue* queue : registry().queues) queue->recover_from_fork();
+        for (WorkQueue* queue : registry().members) queue->recover_from_fork();
         registry().mutex.unlock();
       });
 }

@@ -29,16 +29,14 @@ DeviceInfo describe() {
                      .max_buffer_bytes = memory}};
 }
 
-std::byte* bytes_of(const Range& range) { return range.memory->host + range.offset; }
-
 std::unique_ptr<Task> task_for(const Command& command) {
   return std::visit(Visitor{[&](const Launch& launch) { return launch_task(launch, command.barrier); },
                             [&](const Copy& copy) {
-                              return copy_task(bytes_of(copy.to), bytes_of(copy.from), copy.to.size,
+                              return copy_task(host_bytes(copy.to), host_bytes(copy.from), copy.to.size,
                                                caching_for(copy.to.size), command.barrier);
                             },
                             [&](const Fill& fill) {
-                              return fill_task(bytes_of(fill.to), widened_pattern(fill), fill.to.size, command.barrier);
+                              return fill_task(host_bytes(fill.to), widened_pattern(fill), fill.to.size, command.barrier);
                             }},
                     command.work);
 }
@@ -94,13 +92,13 @@ class CpuBackend final : public Backend {
   Serial write(Range to, const void* from) override {
     if (to.size != 0 && to.size <= kMemoryUnitBytes && queue_.completed() != queue_.submitted()) {
       const std::span bytes(static_cast<const std::byte*>(from), to.size);
-      return queue_.submit(std::make_unique<WriteTask>(bytes_of(to), bytes));
+      return queue_.submit(std::make_unique<WriteTask>(host_bytes(to), bytes));
     }
-    copy_now(bytes_of(to), from, to.size);
+    copy_now(host_bytes(to), from, to.size);
     return queue_.submitted();
   }
 
-  void read(void* to, Range from) override { copy_now(to, bytes_of(from), from.size); }
+  void read(void* to, Range from) override { copy_now(to, host_bytes(from), from.size); }
 
   double time(std::span<const Command> commands) override {
     queue_.wait(queue_.submitted());

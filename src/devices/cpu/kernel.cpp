@@ -13,6 +13,7 @@
 
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"
+#include "devices/common/commands.hpp"
 #include "devices/cpu/memory.hpp"
 #include "devices/cpu/processor.hpp"
 
@@ -86,9 +87,9 @@ class LaunchTask final : public Task {
       : Task(kernel.group_cost, barrier),
         entry_(kernel.entry),
         scratch_bytes_(kernel.scratch_bytes +
-                       kernel.scratch_bytes_per_thread * ((launch.block.volume() + 63) / 64 * 64) +
+                       kernel.scratch_bytes_per_thread * round_up(launch.block.volume(), 64) +
                        launch.dynamic_shared_bytes),
-        grid_from_(launch.grid_from ? launch.grid_from->memory->host + launch.grid_from->offset : nullptr),
+        grid_from_(launch.grid_from ? host_bytes(*launch.grid_from) : nullptr),
         arguments_(launch.arguments.begin(), launch.arguments.end()),
         launch_{arguments_.data(),
                 {launch.grid.x, launch.grid.y, launch.grid.z},
@@ -99,7 +100,7 @@ class LaunchTask final : public Task {
   std::uint64_t prepare() override {
     if (grid_from_) std::memcpy(launch_.grid, grid_from_, sizeof launch_.grid);
     const Dim3 grid{launch_.grid[0], launch_.grid[1], launch_.grid[2]};
-    return grid.x <= kMaxGrid.x && grid.y <= kMaxGrid.y && grid.z <= kMaxGrid.z ? grid.volume() : 0;
+    return is_runnable(grid) ? grid.volume() : 0;
   }
 
   void run(std::uint64_t first, std::uint64_t end) override {

@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/diagnostics.hpp"
+#include "devices/common/commands.hpp"
 
 namespace lanewise::backend::cpu {
 namespace {
@@ -24,7 +25,7 @@ std::uint64_t next_stagger() {
 }
 
 void place(Memory& memory, void* start, std::uint64_t alignment, std::uint64_t offset, std::uint64_t size) {
-  memory.address = (reinterpret_cast<std::uintptr_t>(start) + alignment - 1) / alignment * alignment + offset;
+  memory.address = round_up(reinterpret_cast<std::uintptr_t>(start), alignment) + offset;
   memory.host = reinterpret_cast<std::byte*>(memory.address);
   memory.size = size;
 }

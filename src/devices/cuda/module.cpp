@@ -1,0 +1,73 @@
+#include "devices/cuda/module.hpp"
+
+#include <array>
+
+#include "core/abi.hpp"
+#include "core/diagnostics.hpp"
+
+namespace lanewise::backend::cuda {
+namespace {
+
+/// The options that collect the assembler's complaints.
+struct ErrorLog {
+  static constexpr unsigned kCount = 2;
+
+  void check(Result result, std::string_view action) const {
+    if (result != Result::Success) raise(result, action, text.data());
+  }
+
+  std::array<char, 4096> text{};
+  JitOption options[kCount] = {JitOption::ErrorLog, JitOption::ErrorLogBytes};
+  void* values[kCount] = {text.data(), reinterpret_cast<void*>(text.size() - 1)};
+};
+
+}  // namespace
+
+std::string assemble(const Context& context, const std::string& code) {
+  if (code.starts_with("\177ELF")) return code;
+  const Context::Scope scope(context);
+  ErrorLog log;
+  Owned<LinkHandle, &Api::cuLinkDestroy> link(context);
+  check(api().cuLinkCreate(ErrorLog::kCount, log.options, log.values, link.out()), "start its assembler");
+  log.check(api().cuLinkAddData(link, kJitInputPtx, code.c_str(), code.size() + 1, "kernel", 0, nullptr, nullptr),
+            "assemble the kernel");
+  void* cubin = nullptr;
+  std::size_t size = 0;
+  log.check(api().cuLinkComplete(link, &cubin, &size), "link the kernel");
+  return {static_cast<const char*>(cubin), size};
+}
+
+Module::Module(const Context& context, const std::string& code) : context_(context), handle_(context) {
+  const Context::Scope scope(context);
+  ErrorLog log;
+  log.check(api().cuModuleLoadDataEx(handle_.out(), code.c_str(), ErrorLog::kCount, log.options, log.values),
+            "load the kernel");
+}
+
+FunctionHandle Module::function(const char* name) const {
+  const Context::Scope scope(context_);
+  FunctionHandle function = nullptr;
+  check(api().cuModuleGetFunction(&function, handle_, name), "find the kernel in its code");
+  return function;
+}
+
+Kernel::Kernel(const Context& context, const Binary& binary)
+    : module_(context, binary.code), function_(module_.function(abi::kPtxEntry)) {
+  const Context::Scope scope(context);
+  int static_bytes = 0;
+  check(api().cuFuncGetAttribute(&max_threads_, FunctionAttribute::MaxThreads, function_), "describe the kernel");
+  check(api().cuFuncGetAttribute(&static_bytes, FunctionAttribute::StaticSharedBytes, function_), "describe the kernel");
+  // Past 48 KiB a kernel has to ask. Asking costs nothing in launches that use less.
+  const int room = device_attribute(context.device(), DeviceAttribute::MaxSharedBytesOptIn) - static_bytes;
+  check(api().cuFuncSetAttribute(function_, FunctionAttribute::MaxDynamicSharedBytes, room), "allow shared memory");
+}
+
+FunctionHandle Kernel::function_for(const Dim3& block) const {
+  if (block.volume() > static_cast<std::uint64_t>(max_threads_)) {
+    fail(ErrorKind::Unsupported, "this kernel's registers allow {} threads in a block on this device, not {}",
+         max_threads_, block.volume());
+  }
+  return function_;
+}
+
+}  // namespace lanewise::backend::cuda

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "core/backend.hpp"
+#include "devices/cuda/context.hpp"
+
+namespace lanewise::backend::cuda {
+
+/// PTX as machine code for the context's device. A cubin comes back as it is.
+std::string assemble(const Context& context, const std::string& code);
+
+/// Loaded PTX or cubin.
+class Module {
+ public:
+  Module(const Context& context, const std::string& code);
+
+  FunctionHandle function(const char* name) const;
+
+ private:
+  const Context& context_;
+  Owned<ModuleHandle, &Api::cuModuleUnload> handle_;
+};
+
+class Kernel final : public Pipeline {
+ public:
+  Kernel(const Context& context, const Binary& binary);
+
+  /// Throws `Unsupported` if the kernel needs too many registers for so large a block.
+  FunctionHandle function_for(const Dim3& block) const;
+
+ private:
+  Module module_;
+  FunctionHandle function_;
+  int max_threads_ = 0;
+};
+
+}  // namespace lanewise::backend::cuda
