@@ -1,0 +1,249 @@
+#include "compiler/targets/simd/lanes/driver.hpp"
+
+#include "compiler/passes/steps.hpp"
+#include "compiler/targets/simd/lanes/memory.hpp"
+#include "compiler/targets/simd/lanes/piece_writer.hpp"
+#include "compiler/targets/simd/lanes/subgroup.hpp"
+#include "core/abi.hpp"
+
+namespace lanewise::compiler::simd {
+namespace {
+
+using namespace llvm;
+
+/// The place of an invocation that has returned, or that only fills up the last gang.
+constexpr std::uint32_t kDone = INT32_MAX;
+
+Function& declare_entry(Module& module, const VectorIsa& isa) {
+  IRBuilder<> builder(module.getContext());
+  auto* type = FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getInt64Ty(), builder.getInt64Ty(), builder.getPtrTy()}, false);
+  Function* function = Function::Create(type, Function::ExternalLinkage, abi::kCpuEntry, module);
+  function->setDoesNotThrow();
+  function->addFnAttr("min-legal-vector-width", std::to_string(8 * isa.vector_bytes));
+  function->addFnAttr("prefer-vector-width", std::to_string(8 * isa.vector_bytes));
+  // With a count, LLVM trusts the branch weights enough not to hoist cold code into hot.
+  function->setEntryCount(1000);
+  BasicBlock::Create(module.getContext(), "", function);
+  return *function;
+}
+
+class Driver {
+ public:
+  Driver(KernelForm& kernel, const Schedule& schedule, const Scratch& scratch, const VectorIsa& isa)
+      : schedule_(schedule),
+        pieces_(schedule.cut.pieces),
+        scratch_(scratch),
+        function_(declare_entry(*kernel.module, isa)),
+        gang_(function_, isa, scratch.width()),
+        builder_(gang_.builder),
+        launch_(gang_, kernel.program.interface.workgroup_size),
+        volume_(builder_.CreateMul(builder_.CreateMul(launch_.size[0], launch_.size[1]), launch_.size[2])),
+        next_(gang_.new_variable(builder_.getInt32Ty())) {
+    for (GlobalVariable* variable : schedule.cut.saved) shared_[variable] = gang_.new_variable(variable->getValueType());
+  }
+
+  void run() {
+    gang_.when(builder_.CreateICmpULT(function_.getArg(1), function_.getArg(2)), [&] { loop_over_groups(); });
+    builder_.CreateRetVoid();
+    answer_queries();
+    tidy(function_, gang_.cold_blocks(), gang_.isa);
+  }
+
+ private:
+  void loop_over_groups() {
+    // The workgroup's number, and then its id on each axis.
+    ValueList starts{function_.getArg(1)};
+    for (Value* rest = starts[0]; Value* size : launch_.grid) {
+      Value* wide = builder_.CreateZExt(size, rest->getType());
+      starts.push_back(builder_.CreateTrunc(builder_.CreateURem(rest, wide), size->getType()));
+      rest = builder_.CreateUDiv(rest, wide);
+    }
+    BasicBlock* header = gang_.new_block();
+    BasicBlock* before = builder_.CreateBr(header)->getParent();
+    builder_.SetInsertPoint(header);
+    SmallVector<PHINode*, 4> counters;
+    for (Value* start : starts) counters.emplace_back(builder_.CreatePHI(start->getType(), 2))->addIncoming(start, before);
+    copy(drop_begin(counters), launch_.group.begin());
+
+    launch_.poll();
+    clear_workgroup_memory();
+    run_pieces();
+    launch_.report_fault();
+
+    Value* carry = builder_.getTrue();
+    for (const auto [id, size] : zip_equal(drop_begin(counters), launch_.grid)) {
+      Value* next = builder_.CreateAdd(id, builder_.CreateZExt(carry, id->getType()));
+      carry = builder_.CreateICmpEQ(next, size);
+      id->addIncoming(builder_.CreateSelect(carry, builder_.getInt32(0), next), builder_.GetInsertBlock());
+    }
+    Value* number = builder_.CreateAdd(counters[0], builder_.getInt64(1));
+    counters[0]->addIncoming(number, builder_.GetInsertBlock());
+    BasicBlock* after = gang_.new_block();
+    builder_.CreateCondBr(builder_.CreateICmpULT(number, function_.getArg(2)), header, after);
+    builder_.SetInsertPoint(after);
+  }
+
+  void clear_workgroup_memory() {
+    const std::uint32_t bytes = scratch_.zeroed_end() - Scratch::kMargin;
+    if (bytes == 0) return;
+    const unsigned step = MinAlign(bytes, 4 * Scratch::kAlignment);
+    gang_.count_to(builder_.getInt32(bytes), step, [&](Value* offset) {
+      builder_.CreateAlignedStore(Constant::getNullValue(FixedVectorType::get(builder_.getInt32Ty(), step / 4)),
+                                  pointer_at(gang_, offset, Scratch::kMargin), Align(Scratch::kAlignment));
+    });
+  }
+
+  /// Each turn runs one piece for all who are at it, and finds the next.
+  void run_pieces() {
+    if (schedule_.flow != Flow::Together) {
+      for_each_gang([&] { set_places(builder_.CreateSelect(gang_.mask, splat(0), splat(kDone))); });
+    }
+    SmallVector<BasicBlock*> turns;
+    for (std::size_t i = 0; i < pieces_.size(); ++i) turns.push_back(gang_.new_block());
+    BasicBlock* done = gang_.new_block();
+    BasicBlock* chooser = schedule_.flow == Flow::Apart ? gang_.new_block() : nullptr;
+    const auto go_to = [&](Value* next, auto&& choices) {
+      SwitchInst* jump = builder_.CreateSwitch(next, done);
+      for (const unsigned choice : choices) jump->addCase(builder_.getInt32(choice), turns[choice]);
+    };
+
+    builder_.CreateBr(turns[0]);
+    for (const auto& [index, piece] : enumerate(pieces_)) {
+      builder_.SetInsertPoint(turns[index]);
+      if (any_of(piece.successors, [&](unsigned next) { return next <= index; })) launch_.poll();
+      builder_.CreateStore(builder_.getInt32(chooser != nullptr ? index : kDone), next_);
+      take_turn(index);
+      if (chooser != nullptr) {
+        builder_.CreateBr(chooser);
+      } else {
+        go_to(builder_.CreateLoad(builder_.getInt32Ty(), next_), piece.successors);
+      }
+    }
+    if (chooser != nullptr) {
+      builder_.SetInsertPoint(chooser);
+      go_to(choose_after(builder_.CreateLoad(builder_.getInt32Ty(), next_)), seq<unsigned>(1, pieces_.size()));
+    }
+    builder_.SetInsertPoint(done);
+  }
+
+  /// Goes round the pieces that wait for no barrier, so that none starves. A barrier opens when they are all empty.
+  Value* choose_after(Value* last) {
+    const auto unblocked = count_if(pieces_, [](const Piece& piece) { return piece.wait != Wait::Workgroup; });
+    // A place that is later in the round ranks before any other, by having its sign set.
+    AllocaInst* best = gang_.new_variable(splat(0)->getType());
+    builder_.CreateStore(splat(kDone), best);
+    for_each_gang([&] {
+      Value* at = places();
+      Value* is_later = gang_.both(builder_.CreateICmpUGT(at, gang_.splat(last)), builder_.CreateICmpULT(at, splat(unblocked)));
+      Value* rank = builder_.CreateSelect(is_later, builder_.CreateOr(at, ~kDone), at);
+      builder_.CreateStore(builder_.CreateBinaryIntrinsic(Intrinsic::smin, builder_.CreateLoad(at->getType(), best), rank), best);
+    });
+    Value* ranks = builder_.CreateLoad(best->getAllocatedType(), best);
+    return builder_.CreateAnd(reduce_lanes(gang_, Reduction::Min, ranks, gang_.all_lanes()), kDone);
+  }
+
+  void take_turn(unsigned index) {
+    Value* next = nullptr;
+    Value* returned = nullptr;
+    const auto store = [&](Value* variable, Value* value) {
+      if (variable == schedule_.cut.next || variable == schedule_.cut.returned) {
+        (variable == schedule_.cut.next ? next : returned) = value;
+      } else {
+        builder_.CreateStore(value, shared_.at(variable));
+      }
+    };
+    Variables variables{.store = store};
+    for (LoadInst* load : all_of_kind<LoadInst>(*pieces_[index].body)) {
+      if (AllocaInst* variable = shared_.lookup(load->getPointerOperand()))
+        variables.initial[load->getPointerOperand()] = builder_.CreateLoad(load->getType(), variable);
+    }
+    const auto run_gang = [&] {
+      write_piece(gang_, launch_, schedule_.structures[index], variables);
+      note_outcome(next, returned, schedule_.runs_once[index] || pieces_[index].successors.empty());
+    };
+
+    if (schedule_.runs_once[index]) {
+      gang_.first_index = builder_.getInt32(0);
+      gang_.mask = gang_.all_lanes();
+      return run_gang();
+    }
+    for_each_gang([&] {
+      if (schedule_.flow == Flow::Together || index == 0) return run_gang();
+      gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index)) : builder_.CreateICmpNE(places(), splat(kDone));
+      Value* is_ready = gang_.any(gang_.mask);
+      if (pieces_[index].wait == Wait::Subgroup)
+        is_ready = gang_.both(is_ready, gang_.all(builder_.CreateICmpUGE(places(), splat(index))));
+      gang_.when(is_ready, run_gang);
+    });
+  }
+
+  /// `is_shared` says that all who ran the piece fare alike.
+  void note_outcome(Value* next, Value* returned, bool is_shared) {
+    if (schedule_.flow == Flow::Apart) {
+      Value* moved = builder_.CreateSelect(returned, splat(kDone), gang_.splat(next));
+      return set_places(builder_.CreateSelect(gang_.mask, moved, places()));
+    }
+    if (schedule_.flow == Flow::Together || is_shared || is_zero(returned)) {
+      builder_.CreateStore(builder_.CreateSelect(returned, builder_.getInt32(kDone), next), next_);
+      return;
+    }
+    set_places(builder_.CreateSelect(gang_.both(gang_.mask, gang_.splat(returned)), splat(kDone), places()));
+    Value* some_go_on = gang_.any(gang_.both(gang_.mask, builder_.CreateNot(gang_.splat(returned))));
+    builder_.CreateStore(builder_.CreateSelect(some_go_on, next, builder_.CreateLoad(next->getType(), next_)), next_);
+  }
+
+  /// Sets the gang's first index, and its mask to the lanes that are part of the workgroup.
+  void for_each_gang(function_ref<void()> body) {
+    gang_.count_to(volume_, gang_.width, [&](Value* first) {
+      gang_.first_index = first;
+      auto* known = dyn_cast<ConstantInt>(volume_);
+      if (known != nullptr && known->getZExtValue() % gang_.width == 0) {
+        gang_.mask = gang_.all_lanes();
+      } else {
+        Value* lanes = builder_.CreateStepVector(splat(0)->getType());
+        gang_.mask = builder_.CreateICmpSLT(lanes, gang_.splat(builder_.CreateSub(volume_, first)));
+      }
+      body();
+    });
+  }
+
+  Value* splat(std::uint32_t number) { return gang_.splat(builder_.getInt32(number)); }
+
+  Value* places_pointer() {
+    return pointer_at(gang_, scratch_.gang_start(builder_, schedule_.places, gang_.first_index), 0);
+  }
+  Value* places() { return builder_.CreateAlignedLoad(splat(0)->getType(), places_pointer(), Align(4)); }
+  void set_places(Value* value) { builder_.CreateAlignedStore(value, places_pointer(), Align(4)); }
+
+  /// `Scratch` asks about the launch in the kernel form's terms.
+  void answer_queries() {
+    for (CallInst* call : all_of_kind<CallInst>(function_)) {
+      if (op_of(call)) replace(*call, launch_.answer(*call));
+    }
+  }
+
+  const Schedule& schedule_;
+  const std::vector<Piece>& pieces_;
+  const Scratch& scratch_;
+  Function& function_;
+  Gang gang_;
+  IRBuilder<>& builder_;
+  Launch launch_;
+  Value* volume_;
+  /// The next piece. Where invocations go apart, it is the one that ran last.
+  AllocaInst* next_;
+  DenseMap<Value*, AllocaInst*> shared_;
+};
+
+}  // namespace
+
+void write_driver(KernelForm& kernel, const Schedule& schedule, const Scratch& scratch, const VectorIsa& isa) {
+  Driver(kernel, schedule, scratch, isa).run();
+  for (const Piece& piece : schedule.cut.pieces) piece.body->eraseFromParent();
+  for (GlobalVariable& variable : make_early_inc_range(kernel.module->globals())) {
+    variable.removeDeadConstantUsers();
+    if (variable.use_empty()) variable.eraseFromParent();
+  }
+}
+
+}  // namespace lanewise::compiler::simd

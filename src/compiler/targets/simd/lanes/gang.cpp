@@ -1,0 +1,183 @@
+#include "compiler/targets/simd/lanes/gang.hpp"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/MDBuilder.h>
+
+namespace lanewise::compiler::simd {
+
+using namespace llvm;
+
+bool is_all_ones(const Value* value) { return isa<Constant>(value) && cast<Constant>(value)->isAllOnesValue(); }
+bool is_zero(const Value* value) { return isa<Constant>(value) && cast<Constant>(value)->isNullValue(); }
+
+Gang::Gang(Function& function, const VectorIsa& isa, unsigned width)
+    : builder(&function.getEntryBlock()), isa(isa), width(width), function_(function) {}
+
+Value* Gang::splat(Value* value) { return value->getType()->isVectorTy() ? value : builder.CreateVectorSplat(width, value); }
+
+Value* Gang::slice(Value* vector, unsigned first, unsigned count) {
+  if (cast<FixedVectorType>(vector->getType())->getNumElements() == count) return vector;
+  return builder.CreateShuffleVector(vector, createSequentialMask(first, count, 0));
+}
+
+Value* Gang::concatenate(ArrayRef<Value*> vectors) {
+  return vectors.size() == 1 ? vectors[0] : concatenateVectors(builder, vectors);
+}
+
+Value* Gang::both(Value* a, Value* b) {
+  if (is_all_ones(a) || is_zero(b) || a == b) return b;
+  return is_all_ones(b) || is_zero(a) ? a : builder.CreateAnd(a, b);
+}
+
+Value* Gang::either(Value* a, Value* b) {
+  if (is_zero(a) || is_all_ones(b)) return b;
+  return is_zero(b) || is_all_ones(a) ? a : builder.CreateOr(a, b);
+}
+
+Value* Gang::bits(Value* lanes) {
+  const unsigned count = cast<FixedVectorType>(lanes->getType())->getNumElements();
+  auto* constant = dyn_cast<Constant>(lanes);
+  if (constant == nullptr) return builder.CreateBitCast(lanes, builder.getIntNTy(count));
+  APInt set(count, 0);
+  for (unsigned lane = 0; lane < count; ++lane) set.setBitVal(lane, constant->getAggregateElement(lane)->isOneValue());
+  return builder.getInt(set);
+}
+
+Value* Gang::all(Value* lanes) {
+  Value* set = bits(lanes);
+  return builder.CreateICmpEQ(set, Constant::getAllOnesValue(set->getType()));
+}
+
+Value* Gang::first_lane(Value* lanes) {
+  return builder.CreateBinaryIntrinsic(Intrinsic::cttz, builder.CreateZExt(bits(lanes), builder.getInt32Ty()), builder.getFalse());
+}
+
+BasicBlock* Gang::new_block() {
+  BasicBlock* block = BasicBlock::Create(builder.getContext(), "", &function_);
+  if (is_cold_) cold_blocks_.insert(block);
+  return block;
+}
+
+AllocaInst* Gang::new_variable(llvm::Type* type) {
+  return IRBuilder<>(&function_.front(), function_.front().begin()).CreateAlloca(type);
+}
+
+ValueList Gang::choose(Value* condition, Branch usual, Branch rare) {
+  if (is_all_ones(condition)) return usual();
+  if (is_zero(condition)) return rare();
+  BasicBlock* usual_end = new_block();
+  BasicBlock* after = new_block();
+  const bool was_cold = std::exchange(is_cold_, true);
+  BasicBlock* rare_end = new_block();
+  builder.CreateCondBr(condition, usual_end, rare_end, MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  const auto fill = [&](BasicBlock*& block, Branch branch) {
+    builder.SetInsertPoint(block);
+    const ValueList results = branch();
+    block = builder.CreateBr(after)->getParent();
+    return results;
+  };
+  const ValueList rare_results = fill(rare_end, rare);
+  is_cold_ = was_cold;
+  ValueList results = fill(usual_end, usual);
+
+  builder.SetInsertPoint(after);
+  for (auto [result, other] : zip_equal(results, rare_results)) {
+    PHINode* phi = builder.CreatePHI(result->getType(), 2);
+    phi->addIncoming(result, usual_end);
+    phi->addIncoming(other, rare_end);
+    result = phi;
+  }
+  return results;
+}
+
+void Gang::when(Value* condition, function_ref<void()> body) {
+  if (is_all_ones(condition)) return body();
+  BasicBlock* inside = new_block();
+  BasicBlock* after = new_block();
+  builder.CreateCondBr(condition, inside, after);
+  builder.SetInsertPoint(inside);
+  body();
+  builder.CreateBr(after);
+  builder.SetInsertPoint(after);
+}
+
+void Gang::rarely(Value* condition, function_ref<void()> body) {
+  const auto rare = [&] {
+    body();
+    return ValueList();
+  };
+  choose(builder.CreateNot(condition), [] { return ValueList(); }, rare);
+}
+
+void Gang::count_to(Value* end, unsigned step, function_ref<void(Value*)> body) {
+  if (auto* known = dyn_cast<ConstantInt>(end); known != nullptr && known->getZExtValue() <= step)
+    return body(builder.getInt32(0));
+  BasicBlock* header = new_block();
+  BasicBlock* before = builder.CreateBr(header)->getParent();
+  builder.SetInsertPoint(header);
+  PHINode* index = builder.CreatePHI(builder.getInt32Ty(), 2);
+  index->addIncoming(builder.getInt32(0), before);
+  body(index);
+  Value* next = builder.CreateAdd(index, builder.getInt32(step), "", true, true);
+  index->addIncoming(next, builder.GetInsertBlock());
+  BasicBlock* after = new_block();
+  builder.CreateCondBr(builder.CreateICmpULT(next, end), header, after);
+  builder.SetInsertPoint(after);
+}
+
+Value* Gang::buffer(unsigned index) {
+  while (buffers_.size() <= index) {
+    buffers_.push_back(new_variable(ArrayType::get(builder.getInt64Ty(), width)));
+    buffers_.back()->setAlignment(Align(isa.vector_bytes));
+  }
+  return buffers_[index];
+}
+
+Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* result,
+                           function_ref<Value*(ArrayRef<Value*>)> body) {
+  const Align alignment(isa.vector_bytes);
+  for (const auto [index, operand] : enumerate(operands)) {
+    if (operand->getType()->isVectorTy()) builder.CreateAlignedStore(operand, buffer(index), alignment);
+  }
+  Value* results = result != nullptr ? buffer(operands.size()) : nullptr;
+  if (result != nullptr && !is_all_ones(lanes))
+    builder.CreateAlignedStore(Constant::getNullValue(vector_of(result)), results, alignment);
+
+  Value* set = builder.CreateZExt(bits(lanes), builder.getInt64Ty());
+  when(builder.CreateIsNotNull(set), [&] {
+    BasicBlock* header = new_block();
+    BasicBlock* before = builder.CreateBr(header)->getParent();
+    builder.SetInsertPoint(header);
+    PHINode* left = builder.CreatePHI(set->getType(), 2);
+    left->addIncoming(set, before);
+    Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue());
+    ValueList scalars(operands);
+    for (auto [index, scalar] : enumerate(scalars)) {
+      llvm::Type* type = scalar->getType()->getScalarType();
+      if (type != scalar->getType()) scalar = builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
+    }
+    Value* answer = body(scalars);
+    if (result != nullptr) builder.CreateStore(answer, builder.CreateGEP(result, results, lane));
+    Value* rest = builder.CreateAnd(left, builder.CreateSub(left, builder.getInt64(1)));
+    left->addIncoming(rest, builder.GetInsertBlock());
+    BasicBlock* after = new_block();
+    builder.CreateCondBr(builder.CreateIsNotNull(rest), header, after);
+    builder.SetInsertPoint(after);
+  });
+  return result != nullptr ? builder.CreateAlignedLoad(vector_of(result), results, alignment) : nullptr;
+}
+
+void Gang::note_fault(Value* failed, std::uint32_t site) {
+  llvm::Type* type = builder.getInt64Ty();
+  if (fault_ == nullptr) {
+    fault_ = new_variable(type);
+    IRBuilder<>(fault_->getNextNode()).CreateStore(builder.getInt64(0), fault_);
+  }
+  // Being volatile keeps it out of the registers, where every check would need a phi for it.
+  Value* old = builder.CreateLoad(type, fault_, true);
+  Value* index = builder.CreateZExt(builder.CreateAdd(first_index, first_lane(failed)), type);
+  Value* noted = builder.CreateOr(index, std::uint64_t{site} << 32);
+  builder.CreateStore(builder.CreateSelect(both(any(failed), builder.CreateIsNull(old)), noted, old), fault_, true);
+}
+
+}  // namespace lanewise::compiler::simd

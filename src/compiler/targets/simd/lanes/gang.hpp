@@ -1,0 +1,80 @@
+// The vector code being written for one gang of invocations: its mask, and the idioms that every part needs.
+#pragma once
+
+#include <llvm/ADT/SmallPtrSet.h>
+
+#include "compiler/targets/simd/vectorize.hpp"
+
+namespace lanewise::compiler::simd {
+
+using ValueList = llvm::SmallVector<llvm::Value*, 4>;
+
+class Gang {
+ public:
+  /// `function` has an entry block, which gets the allocas.
+  Gang(llvm::Function& function, const VectorIsa& isa, unsigned width);
+
+  llvm::IRBuilder<> builder;
+  const VectorIsa& isa;
+  const unsigned width;
+  /// The active lanes. Wherever memory is touched, there is at least one.
+  llvm::Value* mask = nullptr;
+  /// The local index of the first lane.
+  llvm::Value* first_index = nullptr;
+
+  llvm::Value* scratch() const { return function_.getArg(3); }
+  llvm::VectorType* vector_of(llvm::Type* element) const { return llvm::FixedVectorType::get(element, width); }
+  llvm::Constant* all_lanes() { return llvm::Constant::getAllOnesValue(vector_of(builder.getInt1Ty())); }
+  /// Gives a vector as it is.
+  llvm::Value* splat(llvm::Value* value);
+  llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned count);
+  llvm::Value* concatenate(llvm::ArrayRef<llvm::Value*> vectors);
+
+  /// `and` and `or` of conditions or masks, with constants folded, so that a full gang stays known to be full.
+  llvm::Value* both(llvm::Value* a, llvm::Value* b);
+  llvm::Value* either(llvm::Value* a, llvm::Value* b);
+  /// A mask as an integer with a bit for each lane.
+  llvm::Value* bits(llvm::Value* lanes);
+  llvm::Value* any(llvm::Value* lanes) { return builder.CreateIsNotNull(bits(lanes)); }
+  llvm::Value* all(llvm::Value* lanes);
+  llvm::Value* first_lane(llvm::Value* lanes);
+
+  llvm::BasicBlock* new_block();
+  llvm::AllocaInst* new_variable(llvm::Type* type);
+
+  using Branch = llvm::function_ref<ValueList()>;
+  /// The results of `usual` if `condition` holds, and otherwise of `rare`, whose code is set aside as cold.
+  ValueList choose(llvm::Value* condition, Branch usual, Branch rare);
+  void when(llvm::Value* condition, llvm::function_ref<void()> body);
+  void rarely(llvm::Value* condition, llvm::function_ref<void()> body);
+  bool is_cold() const { return is_cold_; }
+  const llvm::SmallPtrSetImpl<llvm::BasicBlock*>& cold_blocks() const { return cold_blocks_; }
+
+  /// Runs `body(i)` for i from 0, in steps of `step`, while it is below `end`, and at least once.
+  void count_to(llvm::Value* end, unsigned step, llvm::function_ref<void(llvm::Value*)> body);
+
+  /// Runs scalar code for each of `lanes` in order, on its elements of `operands`; a scalar operand serves all. The
+  /// result has what `body` returns, and zero in the other lanes. `result` may be null.
+  llvm::Value* for_each_lane(llvm::Value* lanes, llvm::ArrayRef<llvm::Value*> operands, llvm::Type* result,
+                             llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> body);
+
+  /// Notes the first of the `failed` lanes, unless the workgroup has a fault already. It does not branch.
+  void note_fault(llvm::Value* failed, std::uint32_t site);
+  /// An i64: the site above the local index, or 0. It is null while no code notes a fault.
+  llvm::AllocaInst* fault() const { return fault_; }
+
+ private:
+  llvm::Value* buffer(unsigned index);
+
+  llvm::Function& function_;
+  bool is_cold_ = false;
+  llvm::SmallPtrSet<llvm::BasicBlock*, 16> cold_blocks_;
+  /// Loops over lanes do not nest, so they share these.
+  llvm::SmallVector<llvm::AllocaInst*> buffers_;
+  llvm::AllocaInst* fault_ = nullptr;
+};
+
+bool is_all_ones(const llvm::Value* value);
+bool is_zero(const llvm::Value* value);
+
+}  // namespace lanewise::compiler::simd

@@ -1,0 +1,56 @@
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
+
+#include <bit>
+
+#include "compiler/passes/steps.hpp"
+#include "compiler/targets/simd/prepare/prepare.hpp"
+
+namespace lanewise::compiler::simd {
+namespace {
+
+using namespace llvm;
+
+constexpr unsigned kMinWidth = 4;
+/// Past this many instructions, a second vector costs more time in the compiler than it is likely to win.
+constexpr unsigned kMaxDoubledSize = 400;
+
+/// Older CUDA code relies on a warp's moving in step, and marks that with `volatile`.
+bool needs_whole_subgroup(Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return instruction.isVolatile() || (call != nullptr && call->isConvergent() && op_of(call) != Op::Barrier);
+}
+
+/// The most vectors that one loop carries from trip to trip.
+unsigned most_carried(Function& entry) {
+  const ValueSet own = derived_from_ids(entry);
+  const DominatorTree dominators(entry);
+  const LoopInfo loops(dominators);
+  unsigned most = 0;
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    unsigned carried = 0;
+    for (PHINode& phi : loop->getHeader()->phis()) {
+      if (own.contains(&phi)) carried += divideCeil(phi.getType()->getScalarSizeInBits(), 32);
+    }
+    most = std::max(most, carried);
+  }
+  return most;
+}
+
+}  // namespace
+
+unsigned choose_width(KernelForm& kernel, const VectorIsa& isa) {
+  Function& entry = kernel.entry();
+  unsigned width = isa.words();
+  if (any_of(instructions(entry), needs_whole_subgroup)) {
+    width = kSubgroupSize;
+  } else if (entry.getInstructionCount() <= kMaxDoubledSize && 4 * most_carried(entry) <= isa.registers) {
+    // Two vectors at a time hide each other's latency, and share the scalar work.
+    width *= 2;
+  }
+  const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
+  const std::uint64_t needed = size ? std::bit_ceil(size->volume()) : kSubgroupSize;
+  return std::clamp<std::uint64_t>(needed, kMinWidth, width);
+}
+
+}  // namespace lanewise::compiler::simd

@@ -1,0 +1,37 @@
+// The passes that bring a kernel, still one invocation's code, to the few forms that the vectorizer handles.
+#pragma once
+
+#include "compiler/passes/cut_barriers.hpp"
+#include "compiler/targets/simd/prepare/scratch.hpp"
+#include "compiler/targets/simd/vectorize.hpp"
+
+namespace lanewise::compiler::simd {
+
+/// Rewrites what vector units lack or would call a library for, and derives local ids from `LocalIndex`. It also
+/// drops the optimizer's promises, such as `nuw`, which do not hold in lanes that are switched off.
+void simplify_operations(KernelForm& kernel);
+
+/// Leaves no value of a vector type. Each part of a guarded access gets its own `Guard`.
+void scalarize(KernelForm& kernel);
+
+/// Rewrites a loop counter that starts from an id, and moves in steps that do not, as its start plus a shared counter.
+void split_inductions(KernelForm& kernel);
+
+/// Where an invocation that waits for another, by reading memory in a loop, must let the others run.
+Cuts cut_spin_loops(KernelForm& kernel);
+
+/// How many invocations run side by side: a power of two, and at most a subgroup.
+unsigned choose_width(KernelForm& kernel, const VectorIsa& isa);
+
+/// Places the variables, and makes every address an integer as `Access` describes. With `takes_turns`, private memory
+/// must last while other gangs run.
+void lower_addresses(KernelForm& kernel, Scratch& scratch, bool takes_turns);
+
+/// Removes what has no effect, cycles of phis too. After `optimize`, LLVM's own clean-up passes are not safe: they
+/// would forward a store that its guard drops.
+void remove_dead_code(llvm::Function& function);
+
+/// Merges equal arithmetic, and nothing else.
+void merge_arithmetic(llvm::Function& function);
+
+}  // namespace lanewise::compiler::simd

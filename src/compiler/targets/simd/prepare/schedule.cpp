@@ -1,0 +1,106 @@
+#include "compiler/targets/simd/prepare/schedule.hpp"
+
+#include "compiler/passes/steps.hpp"
+#include "compiler/targets/simd/lanes/shapes.hpp"
+#include "compiler/targets/simd/prepare/access.hpp"
+#include "compiler/targets/simd/prepare/prepare.hpp"
+
+namespace lanewise::compiler::simd {
+namespace {
+
+using namespace llvm;
+
+/// Adds to `differing` the variables to which a piece gives values that may differ within a workgroup. Returns whether
+/// the piece does nothing but compute shared values.
+bool find_differing(const Piece& piece, const Sequence& structure, ValueSet& differing) {
+  const Shapes shapes = Shapes::of_workgroup(structure, differing);
+  bool only_shares = true;
+  for (Instruction& value : instructions(*piece.body)) {
+    auto* store = dyn_cast<StoreInst>(&value);
+    Value* variable = store != nullptr ? dyn_cast<GlobalVariable>(store->getPointerOperand()) : nullptr;
+    if (variable == nullptr) {
+      only_shares &= !value.mayHaveSideEffects() && (value.isTerminator() || shapes.is_uniform(&value));
+      continue;
+    }
+    if (!shapes.is_uniform(store->getValueOperand())) differing.insert(variable);
+    only_shares &= !differing.contains(variable);
+  }
+  return only_shares;
+}
+
+/// Gives each invocation its own copy of the variables, in scratch memory, where a gang's copies make a vector.
+void move_to_scratch(const Pieces& cut, ArrayRef<GlobalVariable*> variables, Scratch& scratch) {
+  const auto bytes_of = [](GlobalVariable* variable) {
+    return PowerOf2Ceil(divideCeil(variable->getValueType()->getScalarSizeInBits(), 8));
+  };
+  constexpr std::uint64_t kWord = 4;
+  constexpr std::uint64_t kWidest = 8;
+  std::uint64_t total = 0;
+  for (GlobalVariable* variable : variables) total += alignTo(bytes_of(variable), kWord);
+  const Scratch::Array array = scratch.add_per_thread(total);
+
+  std::uint64_t start = 0;
+  for (GlobalVariable* variable : variables) {
+    llvm::Type* type = variable->getValueType();
+    const std::uint64_t bytes = bytes_of(variable);
+    const std::uint64_t unit = std::min(bytes, kWidest);
+    for (User* user : make_early_inc_range(variable->users())) {
+      auto* access = cast<Instruction>(user);
+      IRBuilder<> builder(access);
+      Value* index = emit(builder, Op::LocalIndex);
+      Value* lane = builder.CreateAnd(index, scratch.width() - 1);
+      Value* own = builder.CreateMul(lane, builder.getInt32(unit));
+      Value* base = builder.CreateAdd(scratch.gang_start(builder, array, index), own);
+      llvm::Type* whole = type->isIntegerTy() ? builder.getIntNTy(8 * bytes) : type;
+      llvm::Type* part = bytes == unit ? whole : builder.getIntNTy(8 * unit);
+      Value* value = isa<StoreInst>(access) ? builder.CreateZExt(access->getOperand(0), whole) : nullptr;
+      for (std::uint64_t offset = 0; offset < bytes; offset += unit) {
+        Value* pointer = pointer_to(builder, base, (start + offset) * scratch.width());
+        if (isa<StoreInst>(access)) {
+          builder.CreateStore(builder.CreateTrunc(offset == 0 ? value : builder.CreateLShr(value, 8 * offset), part), pointer);
+        } else {
+          Value* loaded = builder.CreateZExt(builder.CreateLoad(part, pointer), whole);
+          value = offset == 0 ? loaded : builder.CreateOr(value, builder.CreateShl(loaded, 8 * offset));
+        }
+      }
+      if (isa<LoadInst>(access)) access->replaceAllUsesWith(builder.CreateTrunc(value, type));
+      access->eraseFromParent();
+    }
+    start += alignTo(bytes, kWord);
+  }
+  for (const Piece& piece : cut.pieces) merge_arithmetic(*piece.body);
+}
+
+}  // namespace
+
+void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
+  Pieces& cut = schedule.cut;
+  for (const Piece& piece : cut.pieces) {
+    remove_dead_code(*piece.body);
+    schedule.structures.push_back(structurize(*piece.body));
+  }
+  schedule.runs_once.resize(cut.pieces.size());
+  if (cut.pieces.size() == 1) return;
+
+  ValueSet differing;
+  bool some_return = false;
+  for (bool changed = true; changed;) {
+    const std::size_t known = differing.size();
+    for (const auto& [index, piece] : enumerate(cut.pieces)) {
+      schedule.runs_once[index] = find_differing(piece, schedule.structures[index], differing);
+      some_return |= differing.erase(cut.returned);
+    }
+    changed = differing.size() != known;
+  }
+
+  schedule.flow = differing.contains(cut.next) ? Flow::Apart : some_return ? Flow::Thinning : Flow::Together;
+  if (schedule.flow == Flow::Apart) schedule.runs_once.assign(cut.pieces.size(), false);
+  if (schedule.flow != Flow::Together) schedule.places = scratch.add_per_thread(sizeof(std::uint32_t));
+  const auto own = std::stable_partition(cut.saved.begin(), cut.saved.end(), [&](GlobalVariable* variable) {
+    return schedule.flow != Flow::Apart && !differing.contains(variable);
+  });
+  move_to_scratch(cut, std::vector(own, cut.saved.end()), scratch);
+  cut.saved.erase(own, cut.saved.end());
+}
+
+}  // namespace lanewise::compiler::simd

@@ -1,0 +1,50 @@
+#include "compiler/targets/simd/vectorize.hpp"
+
+#include "compiler/math/math.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/targets/simd/lanes/driver.hpp"
+#include "compiler/targets/simd/prepare/prepare.hpp"
+
+namespace lanewise::compiler::simd {
+namespace {
+
+/// Every instruction becomes several, and a trip of a loop costs little beside them.
+constexpr Tuning kTuning{.unroll_size = 300};
+
+void refuse_assembly(KernelForm& kernel) {
+  for (const llvm::CallInst* call : all_of_kind<llvm::CallInst>(kernel.entry())) {
+    if (call->isInlineAsm()) refuse(*call, "inline assembly runs only on the CUDA device");
+  }
+}
+
+bool is_native(Math function, llvm::Type*) {
+  return function == Math::rsqrt || function == Math::fast_sqrt || function == Math::fast_divide;
+}
+
+}  // namespace
+
+Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
+  const MathSupport math{.fused_f32 = isa.fused_multiply_add, .fused_f64 = isa.fused_multiply_add, .vector_lanes = true};
+  LW_PASS(fix_subgroup_size, kernel, kSubgroupSize, true);
+  LW_PASS(link_math, kernel, math, is_native);
+  LW_PASS(optimize, kernel, kTuning);
+  LW_PASS(refuse_assembly, kernel);
+  LW_PASS(expand_memory_intrinsics, kernel);
+  LW_PASS(simplify_operations, kernel);
+  LW_PASS(scalarize, kernel);
+  LW_PASS(split_inductions, kernel);
+
+  const Cuts spins = cut_spin_loops(kernel);
+  const bool takes_turns = !spins.empty() || !calls_to(kernel.entry(), Op::Barrier).empty();
+  Scratch scratch(kernel.program.interface, choose_width(kernel, isa));
+  LW_PASS(lower_addresses, kernel, scratch, takes_turns);
+  LW_PASS(split_inductions, kernel);
+
+  Schedule schedule;
+  run_pass(*kernel.module, "cut_barriers", [&] { schedule.cut = cut_barriers(kernel, spins); });
+  LW_PASS(plan_turns, kernel, schedule, scratch);
+  LW_PASS(write_driver, kernel, schedule, scratch, isa);
+  return scratch.sizes();
+}
+
+}  // namespace lanewise::compiler::simd
