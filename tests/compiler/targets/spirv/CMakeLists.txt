@@ -1,0 +1,6 @@
+find_package(SPIRV-Tools REQUIRED)
+lanewise_sources(sources .)
+lanewise_test(spirv ${sources} COMPILER RUNTIME)
+if(TARGET test_spirv)
+  target_link_libraries(test_spirv PRIVATE SPIRV-Tools-static)
+endif()
