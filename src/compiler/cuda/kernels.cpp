@@ -62,6 +62,13 @@ class Catalog {
     return found;
   }
 
+  /// `<typename T, int N>`
+  std::string template_parameters(const Kernel& kernel) const {
+    std::size_t at = kernel.declaration->begin;
+    while (tokens_[at].isNot(tok::kw_template)) ++at;
+    return spell(at + 1, outline_.skip_angles(at + 1));
+  }
+
   bool has_default_arguments(const Kernel& kernel) const {
     std::size_t at = kernel.declaration->begin;
     while (at < kernel.declaration->name && !tokens_[at].isOneOf(tok::equal, tok::comma, tok::greater))
@@ -143,9 +150,8 @@ std::vector<std::string> choices(const Catalog& catalog) {
 
 [[noreturn]] void ask_for_instance(const Catalog& catalog, const Kernel& kernel, StringRef file) {
   const std::vector<std::string> instances = catalog.instances(kernel);
-  fail(ErrorKind::EntryPoint, "{}: '{}' is a template, so the entry point must give its arguments, as in '{}<...>'{}",
-       file.str(), kernel.path, kernel.path,
-       instances.empty() ? "" : ". The source names: " + llvm::join(instances, "; "));
+  fail(ErrorKind::EntryPoint, "{}: the entry point must give arguments for the template '{}{}'{}", file.str(), kernel.path,
+       catalog.template_parameters(kernel), instances.empty() ? "" : ". The source names: " + llvm::join(instances, "; "));
 }
 
 /// `suffix` holds template arguments, parameters, both or neither. What the user wrote gets a line of its own, which is

@@ -36,7 +36,7 @@ constexpr auto kTopics = std::to_array<Topic>({
     {"warps"},
     {"narrow_floats"},
     {"narrow_math"},
-    {"complex"},
+    {"eight_bit_floats"}, {"complex"},
     {"refused"},
     {"std_traits", "std"},
     {"std_numbers", "std"},
