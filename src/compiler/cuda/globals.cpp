@@ -78,16 +78,24 @@ std::vector<std::byte> initial_bytes(GlobalVariable& global, const clang::VarDec
   return bytes;
 }
 
+/// The kernels of a source share a variable by this name, so it must not depend on which others a kernel reaches.
+std::string full_name(const clang::NamedDecl& declaration) {
+  const auto* function = dyn_cast<clang::FunctionDecl>(declaration.getDeclContext());
+  std::string name = function != nullptr ? full_name(*function) + "::" : "";
+  clang::PrintingPolicy policy = declaration.getASTContext().getPrintingPolicy();
+  policy.SuppressUnwrittenScope = true;
+  raw_string_ostream stream(name);
+  declaration.getNameForDiagnostic(stream, policy, /*Qualified=*/true);
+  return name;
+}
+
 void add_variable(KernelInterface& interface, GlobalVariable& global, const clang::VarDecl& declaration) {
-  Parameter variable{.name = declaration.getNameAsString(),
+  Parameter variable{.name = full_name(declaration),
                      .kind = ParameterKind::Variable,
                      .type = describe(declaration.getASTContext(), declaration.getType()),
                      .writable = !declaration.hasAttr<clang::CUDAConstantAttr>()};
-  const auto is_taken = [&] {
-    return any_of(interface.parameters, [&](const Parameter& other) { return other.name == variable.name; });
-  };
-  if (is_taken()) variable.name = declaration.getQualifiedNameAsString();
-  while (is_taken()) variable.name.insert(0, "::");
+  const auto is_namesake = [&](const Parameter& other) { return other.name == variable.name; };
+  while (any_of(interface.parameters, is_namesake)) variable.name.insert(0, "::");
   if (variable.type.size > kMaxVariableBytes)
     refuse_variable(declaration, fmt::format("is larger than {} MiB, which is the limit", kMaxVariableBytes >> 20));
   variable.initial = initial_bytes(global, declaration, variable.type.size);

@@ -26,6 +26,7 @@ class Rewriter {
  private:
   void rewrite(std::size_t at) {
     const Token& token = source_[at];
+    if (token.is(tok::kw_new)) selection_.names.insert("__lw_new");
     if (name_of(token) == "__global__") {
       // As a device function, a kernel may return a value and be called by the entry function.
       add("__device__", token);

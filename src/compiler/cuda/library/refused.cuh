@@ -78,3 +78,10 @@ LW_CLOCK(clock);
 LW_CLOCK(clock64);
 LW_REFUSE(__isShared, bool, "asking which memory a pointer leads to is not supported");
 LW_REFUSE(__isGlobal, bool, "asking which memory a pointer leads to is not supported");
+
+// An operator has no name, so the front end asks for `__lw_new` where it sees `new`.
+#define LW_NEW(name)                                                                               \
+  __host__ LW_FN void* operator new(unsigned long, void* place) noexcept { return place; }         \
+  __device__ void* operator new(unsigned long) { return malloc(); }                                \
+  __device__ void* operator new[](unsigned long) { return malloc(); }
+LW_NEW(__lw_new);
