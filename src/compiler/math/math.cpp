@@ -102,6 +102,10 @@ class MathLowering {
     if (function == Math::fast_divide) return builder.CreateFDiv(x, operands[1]);
     if (function == Math::pow && PatternMatch::match(operands[1], PatternMatch::m_SpecificFP(2)))
       return builder.CreateFMul(x, x);
+    if (support_.accurate_exp2 && x->getType()->isFloatTy()) {
+      if (function == Math::exp2) return emit(builder, Math::fast_exp2, operands);
+      if (function == Math::exp) return call(builder, "exp_from_exp2", x->getType(), operands);
+    }
     llvm::Type* result = function == Math::ilogb ? builder.getInt32Ty() : x->getType();
     return call(builder, name_of(precise_form(function)), result, operands);
   }

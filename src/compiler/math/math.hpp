@@ -17,6 +17,8 @@ struct MathSupport {
   bool vector_lanes = false;
   /// Whether code for f32 may compute in f64, which makes its software FMA far shorter.
   bool has_f64 = true;
+  /// Whether `fast_exp2` is native and within 2 ULP everywhere, so that f32 `exp` and `exp2` can rest on it.
+  bool accurate_exp2 = false;
 
   bool fuses(const llvm::Type& type) const { return type.isDoubleTy() ? fused_f64 : fused_f32; }
 };

@@ -2,6 +2,9 @@
 #include "exponential.hpp"
 
 namespace lanewise::routines {
+
+float fast_exp2(float x) __asm__("lw.math.fast_exp2.f32");
+
 namespace {
 
 template <typename T>
@@ -10,6 +13,15 @@ T exp(T x) {
   const Scale<T> scale(x, kLog2E<T>);
   const T r = mad(scale.exponent(), -kLn2<T>.low, mad(scale.exponent(), -kLn2<T>.high, x));
   return scale.apply(polynomial(r, T{1}, T{1}, exp_tail(r)));
+}
+
+/// Corrects for the rounding of the exponent, to first order. It needs a fused multiply-add.
+float exp_from_exp2(float x) {
+  constexpr Pair<float> kLongLn2{0x1.62e43p-1F, -0x1.05c61p-29F};
+  const float exponent = x * kLog2E<float>;
+  const float lost = mad(exponent, -kLongLn2.low, mad(exponent, -kLongLn2.high, x));
+  const float rough = fast_exp2(exponent);
+  return pick(rough > 0 && rough < kInfinity<float>, mad(rough, lost, rough), rough);
 }
 
 /// 2^r for |r| <= 1/2.
@@ -99,6 +111,7 @@ float erf(float x) {
 }  // namespace
 
 LW_EXPORT(1, exp, exp)
+LW_EXPORT_1(exp_from_exp2, f32, float, exp_from_exp2)
 LW_EXPORT(1, exp2, exp2)
 LW_EXPORT(1, log, log)
 LW_EXPORT_1(log2, f32, float, log2)

@@ -51,7 +51,8 @@ Binary generate(KernelForm& kernel, const Target& target) {
   const unsigned sm = architecture_of(target);
   Binary binary;
   LW_PASS(fix_subgroup_size, kernel, 32, /*packed=*/true);
-  LW_PASS(link_math, kernel, MathSupport{}, [](Math function, llvm::Type* type) { return is_native(function, type); });
+  LW_PASS(link_math, kernel, MathSupport{.accurate_exp2 = true},
+          [](Math function, llvm::Type* type) { return is_native(function, type); });
   const std::unique_ptr<llvm::TargetMachine> machine = adopt_nvptx(kernel, target, sm);
   LW_PASS(optimize, kernel, Tuning{.machine = machine.get(), .runtime_unroll = 8});
   LW_PASS(expand_memory_intrinsics, kernel);
