@@ -53,7 +53,9 @@ def add_peer_options(parser: argparse.ArgumentParser) -> None:
 
 
 def find_peers(options: argparse.Namespace) -> list[Peer]:
-    wgpu, lavapipe, pocl = (folder / "bin/python" for folder in (options.wgpu_env, options.lavapipe_env, options.pocl_env))
+    wgpu, lavapipe, pocl = (
+        folder / "bin/python" for folder in (options.wgpu_env, options.lavapipe_env, options.pocl_env)
+    )
     own = Path(sys.executable)
     if not wgpu.exists():
         wgpu = own if importlib.util.find_spec("wgpu") else lavapipe

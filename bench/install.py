@@ -19,7 +19,9 @@ def install(name: str) -> None:
         if tool is None:
             sys.exit(f"{name} comes from conda-forge, which needs micromamba, mamba or conda")
         packages = ["python=3.12", "pip", *CONDA[name]]
-        subprocess.run([tool, "create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", *packages], check=True)
+        subprocess.run(
+            [tool, "create", "-y", "-p", folder, "--override-channels", "-c", "conda-forge", *packages], check=True
+        )
     elif name not in CONDA:
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", "numpy", *PYPI.get(name, [])], check=True)

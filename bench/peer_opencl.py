@@ -17,7 +17,12 @@ PRELUDE = """
 #define make_float4 (float4)
 #define rsqrtf rsqrt
 """
-IDS = {"threadIdx": "get_local_id", "blockIdx": "get_group_id", "blockDim": "get_local_size", "gridDim": "get_num_groups"}
+IDS = {
+    "threadIdx": "get_local_id",
+    "blockIdx": "get_group_id",
+    "blockDim": "get_local_size",
+    "gridDim": "get_num_groups",
+}
 
 
 def to_opencl(cuda: str) -> str:

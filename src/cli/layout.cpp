@@ -75,7 +75,7 @@ Layout::Layout(const Type& declared) : type_(as_numbers(declared)) {
 }
 
 void Layout::set_length(std::uint64_t elements) {
-  Type& array = array_in(type_);
+  Type& array = type_.kind == Type::Kind::Struct ? type_.members.back().type : type_;
   if (__builtin_mul_overflow(elements, array.stride, &array.size) || array.size >> 62 != 0) {
     reject("{} elements are more than any device holds", elements);
   }
@@ -95,9 +95,9 @@ void Layout::set_length_in_scalars(std::uint64_t scalars) {
 }
 
 void Layout::set_length_in_bytes(std::uint64_t bytes) {
-  set_length((std::max(bytes, header_bytes_) - header_bytes_) / std::max<std::uint64_t>(array_in(type_).stride, 1));
+  set_length((std::max(bytes, header_bytes_) - header_bytes_) / std::max<std::uint64_t>(array().stride, 1));
 }
 
-bool Layout::has_plain_elements() const { return filling_scalar(array_in(type_)).has_value(); }
+bool Layout::has_plain_elements() const { return filling_scalar(array()).has_value(); }
 
 }  // namespace lanewise::cli

@@ -37,17 +37,14 @@ class Layout {
   void set_length_in_bytes(std::uint64_t bytes);
 
   const Type& type() const { return type_; }
-  const Type& element() const { return array_in(type_).members.front().type; }
-  std::uint64_t length() const { return array_in(type_).count; }
-  std::uint64_t bytes() const { return header_bytes_ + length() * array_in(type_).stride; }
+  const Type& element() const { return array().members.front().type; }
+  std::uint64_t length() const { return array().count; }
+  std::uint64_t bytes() const { return header_bytes_ + length() * array().stride; }
   /// Whether the elements are all of one scalar type, with no padding.
   bool has_plain_elements() const;
 
  private:
-  template <typename T>
-  static T& array_in(T& type) {
-    return type.kind == Type::Kind::Struct ? array_in(type.members.back().type) : type;
-  }
+  const Type& array() const { return type_.kind == Type::Kind::Struct ? type_.members.back().type : type_; }
 
   Type type_;
   std::uint64_t header_bytes_ = 0;

@@ -14,7 +14,7 @@ namespace {
 using Shape = std::vector<std::uint64_t>;
 
 /// What a type is an array of, at any depth. The lengths go to `shape`.
-const Type& peel_arrays(const Type& type, Shape& shape) {
+Type peel_arrays(const Type& type, Shape& shape) {
   if (type.kind != Type::Kind::Array) return type;
   shape.push_back(type.count);
   return peel_arrays(type.members.front().type, shape);
@@ -43,7 +43,7 @@ std::string describe(const Type& type) {
 
 std::string header_of(const Layout& layout, const Shape& wanted) {
   Shape shape;
-  const Type& record = peel_arrays(layout.type(), shape);
+  const Type record = peel_arrays(layout.type(), shape);
   const auto volume = [](const Shape& s) {
     return std::reduce(s.begin(), s.end(), std::uint64_t{1}, std::multiplies());
   };
