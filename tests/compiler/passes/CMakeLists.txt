@@ -1,2 +1,2 @@
 lanewise_sources(sources .)
-lanewise_test(passes ${sources})
+lanewise_test(passes ${sources} COMPILER)

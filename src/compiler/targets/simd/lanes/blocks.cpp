@@ -14,7 +14,7 @@ namespace {
 /// Offsets that stay below this cannot wrap round where addresses have 32 bits.
 constexpr std::uint64_t kMaxSpan = Scratch::kLimit / 4;
 
-Tags tags_from(std::int64_t start, unsigned count) { return Tags(seq<std::int64_t>(start, start + count)); }
+Tags tags_from(std::int64_t start, unsigned count) { return to_vector<16>(seq<std::int64_t>(start, start + count)); }
 
 }  // namespace
 
@@ -25,7 +25,8 @@ Blocks::Blocks(Gang& gang, Values& values, const Bundle& bundle)
       shape_(values.shapes()[bundle[0].base]),
       element_(bundle[0].type->isHalfTy() ? gang.builder.getInt16Ty() : bundle[0].type),
       lanes_(std::min(shape_.run, gang.isa.vector_bytes / std::max(bundle[0].bytes(), 4U))),
-      is_padded_(bundle[0].is_local() && shape_.run == gang.width && shape_.span(0, gang.width) <= Scratch::kMargin - 1024) {}
+      is_padded_(bundle[0].is_local() && shape_.run == gang.width &&
+                 shape_.span(0, gang.width) <= Scratch::kMargin - 1024) {}
 
 std::optional<Blocks> Blocks::plan(Gang& gang, Values& values, const Bundle& bundle) {
   const Shape& shape = values.shapes()[bundle[0].base];
@@ -47,7 +48,8 @@ bool Blocks::add_segment(unsigned first) {
   for (const Access& member : bundle_) {
     auto& places = segment.places.emplace_back();
     for (unsigned lane = first; lane < first + lanes_; ++lane) {
-      const std::int64_t offset = shape_.offsets[lane] - shape_.offsets[first / shape_.run * shape_.run] + member.offset - lead.offset;
+      const std::int64_t offset =
+          shape_.offsets[lane] - shape_.offsets[first / shape_.run * shape_.run] + member.offset - lead.offset;
       if (offset % bytes != 0) return false;
       places.push_back(offset / bytes);
     }
@@ -62,7 +64,8 @@ bool Blocks::add_segment(unsigned first) {
   for (const Chunk& chunk : segment.chunks) {
     if (lead.is_load() && chunk.size == 1) continue;
     const bool has_masks = gang_.isa.can_mask(bytes) && chunk.size >= 2;
-    const auto inside = count_if(sorted, [&](std::int64_t place) { return place >= chunk.start && place < chunk.start + chunk.size; });
+    const auto inside =
+        count_if(sorted, [&](std::int64_t place) { return place >= chunk.start && place < chunk.start + chunk.size; });
     // What lies between the elements of a store may be another thread's.
     if (!lead.is_load() && inside < chunk.size && !has_masks) return false;
     can_mask_ &= has_masks && !is_shared;
@@ -73,7 +76,8 @@ bool Blocks::add_segment(unsigned first) {
 /// Memory that is not padded is only touched between the lowest and highest of `places`.
 void Blocks::cover(Segment& segment, ArrayRef<std::int64_t> places) const {
   const std::int64_t end = places.back() + 1;
-  const std::int64_t most = is_padded_ ? lanes_ : std::min<std::uint64_t>(lanes_, std::bit_floor<std::uint64_t>(end - places.front()));
+  const std::int64_t most =
+      is_padded_ ? lanes_ : std::min<std::uint64_t>(lanes_, std::bit_floor<std::uint64_t>(end - places.front()));
   while (!places.empty()) {
     const std::int64_t start = places.front();
     const ArrayRef<std::int64_t> near = places.take_while([&](std::int64_t place) { return place < start + most; });
@@ -85,7 +89,8 @@ void Blocks::cover(Segment& segment, ArrayRef<std::int64_t> places) const {
 
 Value* Blocks::pointer(const Segment& segment, const Chunk& chunk) const {
   const Access& lead = bundle_[0];
-  return pointer_at(gang_, values_.lane(lead.base, segment.first / shape_.run * shape_.run), lead.offset + chunk.start * lead.bytes());
+  return pointer_at(gang_, values_.lane(lead.base, segment.first / shape_.run * shape_.run),
+                    lead.offset + chunk.start * lead.bytes());
 }
 
 /// The elements of a chunk that belong to one of `lanes`.
@@ -107,7 +112,8 @@ Value* Blocks::load_chunk(const Segment& segment, const Chunk& chunk, Value* lan
   if (chunk.size > 1) {
     auto* type = FixedVectorType::get(element_, chunk.size);
     if (!needs_mask) return builder.CreateAlignedLoad(type, address, Align(1), is_volatile);
-    return builder.CreateMaskedLoad(type, address, Align(1), chunk_mask(segment, chunk, lanes), Constant::getNullValue(type));
+    return builder.CreateMaskedLoad(type, address, Align(1), chunk_mask(segment, chunk, lanes),
+                                    Constant::getNullValue(type));
   }
   APInt readers(gang_.width, 0);
   for (const auto& places : segment.places) {
@@ -132,7 +138,8 @@ void Blocks::store_chunk(const Segment& segment, const Chunk& chunk, Value* lane
     return;
   }
   // Unlike a masked store, this can be forwarded to the load that is likely to follow.
-  if (!is_all_ones(mask)) value = builder.CreateSelect(mask, value, builder.CreateAlignedLoad(value->getType(), address, Align(1)));
+  if (!is_all_ones(mask))
+    value = builder.CreateSelect(mask, value, builder.CreateAlignedLoad(value->getType(), address, Align(1)));
   builder.CreateAlignedStore(value, address, Align(1), bundle_[0].is_volatile());
 }
 
@@ -141,12 +148,14 @@ ValueList Blocks::write(Value* lanes) const {
   if (!bundle_[0].is_load()) {
     ValueList stored;
     for (const Access& member : bundle_)
-      stored.push_back(builder.CreateBitCast(values_.vector(member.instruction->getOperand(0)), gang_.vector_of(element_)));
+      stored.push_back(
+          builder.CreateBitCast(values_.vector(member.instruction->getOperand(0)), gang_.vector_of(element_)));
     for (const Segment& segment : segments_) {
       SmallVector<Tagged> sources;
       for (const auto [vector, places] : zip_equal(stored, segment.places))
         sources.push_back({gang_.slice(vector, segment.first, lanes_), places});
-      const SmallVector<Tags> wanted(map_range(segment.chunks, [](const Chunk& chunk) { return tags_from(chunk.start, chunk.size); }));
+      const SmallVector<Tags> wanted(
+          map_range(segment.chunks, [](const Chunk& chunk) { return tags_from(chunk.start, chunk.size); }));
       for (const auto [chunk, value] : zip_equal(segment.chunks, regroup(builder, sources, wanted, lanes_)))
         store_chunk(segment, chunk, lanes, value);
     }
@@ -156,8 +165,10 @@ ValueList Blocks::write(Value* lanes) const {
   SmallVector<ValueList> parts(bundle_.size());
   for (const Segment& segment : segments_) {
     SmallVector<Tagged> sources;
-    for (const Chunk& chunk : segment.chunks) sources.push_back({load_chunk(segment, chunk, lanes), tags_from(chunk.start, chunk.size)});
-    for (auto [member, value] : zip_equal(parts, regroup(builder, sources, segment.places, lanes_))) member.push_back(value);
+    for (const Chunk& chunk : segment.chunks)
+      sources.push_back({load_chunk(segment, chunk, lanes), tags_from(chunk.start, chunk.size)});
+    for (auto [member, value] : zip_equal(parts, regroup(builder, sources, segment.places, lanes_)))
+      member.push_back(value);
   }
   ValueList results;
   for (const auto [member, vectors] : zip_equal(bundle_, parts))

@@ -16,7 +16,8 @@ constexpr std::uint32_t kDone = INT32_MAX;
 
 Function& declare_entry(Module& module, const VectorIsa& isa) {
   IRBuilder<> builder(module.getContext());
-  auto* type = FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), builder.getInt64Ty(), builder.getInt64Ty(), builder.getPtrTy()}, false);
+  auto* type = FunctionType::get(
+      builder.getVoidTy(), {builder.getPtrTy(), builder.getInt64Ty(), builder.getInt64Ty(), builder.getPtrTy()}, false);
   Function* function = Function::Create(type, Function::ExternalLinkage, abi::kCpuEntry, module);
   function->setDoesNotThrow();
   function->addFnAttr("min-legal-vector-width", std::to_string(8 * isa.vector_bytes));
@@ -39,7 +40,8 @@ class Driver {
         launch_(gang_, kernel.program.interface.workgroup_size),
         volume_(builder_.CreateMul(builder_.CreateMul(launch_.size[0], launch_.size[1]), launch_.size[2])),
         next_(gang_.new_variable(builder_.getInt32Ty())) {
-    for (GlobalVariable* variable : schedule.cut.saved) shared_[variable] = gang_.new_variable(variable->getValueType());
+    for (GlobalVariable* variable : schedule.cut.saved)
+      shared_[variable] = gang_.new_variable(variable->getValueType());
   }
 
   void run() {
@@ -62,7 +64,8 @@ class Driver {
     BasicBlock* before = builder_.CreateBr(header)->getParent();
     builder_.SetInsertPoint(header);
     SmallVector<PHINode*, 4> counters;
-    for (Value* start : starts) counters.emplace_back(builder_.CreatePHI(start->getType(), 2))->addIncoming(start, before);
+    for (Value* start : starts)
+      counters.emplace_back(builder_.CreatePHI(start->getType(), 2))->addIncoming(start, before);
     copy(drop_begin(counters), launch_.group.begin());
 
     launch_.poll();
@@ -134,9 +137,11 @@ class Driver {
     builder_.CreateStore(splat(kDone), best);
     for_each_gang([&] {
       Value* at = places();
-      Value* is_later = gang_.both(builder_.CreateICmpUGT(at, gang_.splat(last)), builder_.CreateICmpULT(at, splat(unblocked)));
+      Value* is_later =
+          gang_.both(builder_.CreateICmpUGT(at, gang_.splat(last)), builder_.CreateICmpULT(at, splat(unblocked)));
       Value* rank = builder_.CreateSelect(is_later, builder_.CreateOr(at, ~kDone), at);
-      builder_.CreateStore(builder_.CreateBinaryIntrinsic(Intrinsic::smin, builder_.CreateLoad(at->getType(), best), rank), best);
+      builder_.CreateStore(
+          builder_.CreateBinaryIntrinsic(Intrinsic::smin, builder_.CreateLoad(at->getType(), best), rank), best);
     });
     Value* ranks = builder_.CreateLoad(best->getAllocatedType(), best);
     return builder_.CreateAnd(reduce_lanes(gang_, Reduction::Min, ranks, gang_.all_lanes()), kDone);
@@ -152,7 +157,8 @@ class Driver {
         builder_.CreateStore(value, shared_.at(variable));
       }
     };
-    Variables variables{.store = store};
+    Variables variables;
+    variables.store = store;
     for (LoadInst* load : all_of_kind<LoadInst>(*pieces_[index].body)) {
       if (AllocaInst* variable = shared_.lookup(load->getPointerOperand()))
         variables.initial[load->getPointerOperand()] = builder_.CreateLoad(load->getType(), variable);
@@ -169,7 +175,8 @@ class Driver {
     }
     for_each_gang([&] {
       if (schedule_.flow == Flow::Together || index == 0) return run_gang();
-      gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index)) : builder_.CreateICmpNE(places(), splat(kDone));
+      gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index))
+                                                 : builder_.CreateICmpNE(places(), splat(kDone));
       Value* is_ready = gang_.any(gang_.mask);
       if (pieces_[index].wait == Wait::Subgroup)
         is_ready = gang_.both(is_ready, gang_.all(builder_.CreateICmpUGE(places(), splat(index))));

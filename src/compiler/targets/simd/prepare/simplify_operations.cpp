@@ -1,5 +1,6 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/IntegerDivision.h>
+#include <cmath>
 
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/prepare/prepare.hpp"
