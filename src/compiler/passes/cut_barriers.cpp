@@ -77,7 +77,8 @@ class Cutter {
     StripDebugInfo(module_);
     EliminateUnreachableBlocks(entry_);
     cuts_.insert({&entry_.getEntryBlock(), Wait::Nobody});
-    for (CallInst* barrier : reverse(calls_to(entry_, Op::Barrier))) {
+    const std::vector<CallInst*> barriers = calls_to(entry_, Op::Barrier);
+    for (CallInst* barrier : reverse(barriers)) {
       cuts_[barrier->getParent()->splitBasicBlock(barrier)] = Wait::Workgroup;
       barrier->eraseFromParent();
     }

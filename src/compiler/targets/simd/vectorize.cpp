@@ -24,7 +24,8 @@ bool is_native(Math function, llvm::Type*) {
 }  // namespace
 
 Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
-  const MathSupport math{.fused_f32 = isa.fused_multiply_add, .fused_f64 = isa.fused_multiply_add, .vector_lanes = true};
+  const MathSupport math{
+      .fused_f32 = isa.fused_multiply_add, .fused_f64 = isa.fused_multiply_add, .vector_lanes = true};
   LW_PASS(fix_subgroup_size, kernel, kSubgroupSize, true);
   LW_PASS(link_math, kernel, math, is_native);
   LW_PASS(optimize, kernel, kTuning);

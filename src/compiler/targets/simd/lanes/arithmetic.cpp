@@ -15,13 +15,17 @@ Value* divide_as_doubles(IRBuilderBase& builder, Instruction::BinaryOps opcode, 
   llvm::Type* words = a->getType()->getWithNewBitWidth(32);
   llvm::Type* doubles = a->getType()->getWithNewType(builder.getDoubleTy());
   const auto convert = [&](Value* value) {
-    return builder.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP, builder.CreateIntCast(value, words, is_signed), doubles);
+    return builder.CreateCast(is_signed ? Instruction::SIToFP : Instruction::UIToFP,
+                              builder.CreateIntCast(value, words, is_signed), doubles);
   };
   Value* dividend = convert(a);
   Value* exact = builder.CreateFDiv(dividend, convert(b));
-  Value* quotient = builder.CreateFreeze(builder.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI, exact, words));
+  Value* quotient =
+      builder.CreateFreeze(builder.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI, exact, words));
   quotient = builder.CreateIntCast(quotient, a->getType(), is_signed);
-  return opcode == Instruction::SDiv || opcode == Instruction::UDiv ? quotient : builder.CreateSub(a, builder.CreateMul(quotient, b));
+  return opcode == Instruction::SDiv || opcode == Instruction::UDiv
+             ? quotient
+             : builder.CreateSub(a, builder.CreateMul(quotient, b));
 }
 
 /// No vector unit divides integers, and LLVM would divide lane by lane, trapping on lanes that are switched off.
@@ -37,11 +41,15 @@ Value* divide(Gang& gang, Instruction::BinaryOps opcode, Value* a, Value* b) {
   Value* is_large = builder.CreateIsNotNull(builder.CreateLShr(builder.CreateOr(a, b), 31));
   const auto small = [&] { return ValueList{divide_as_doubles(builder, opcode, a, b)}; };
   const auto large = [&] {
-    const auto widen = [&](Value* value) { return builder.CreateIntCast(value, gang.vector_of(builder.getInt64Ty()), is_signed); };
-    Value* divisor = known != nullptr ? builder.getInt(is_signed ? known->getValue().sext(64) : known->getValue().zext(64)) : widen(b);
-    Value* results = gang.for_each_lane(gang.mask, {widen(a), divisor}, builder.getInt64Ty(), [&](ArrayRef<Value*> scalars) {
-      return builder.CreateBinOp(opcode, scalars[0], scalars[1]);
-    });
+    const auto widen = [&](Value* value) {
+      return builder.CreateIntCast(value, gang.vector_of(builder.getInt64Ty()), is_signed);
+    };
+    Value* divisor = known != nullptr
+                         ? builder.getInt(is_signed ? known->getValue().sext(64) : known->getValue().zext(64))
+                         : widen(b);
+    Value* results = gang.for_each_lane(
+        gang.mask, {widen(a), divisor}, builder.getInt64Ty(),
+        [&](ArrayRef<Value*> scalars) { return builder.CreateBinOp(opcode, scalars[0], scalars[1]); });
     return ValueList{builder.CreateTrunc(results, a->getType())};
   };
   return gang.choose(builder.CreateNot(gang.any(gang.both(gang.mask, is_large))), small, large)[0];
@@ -59,10 +67,13 @@ Value* refined_rsqrt(Gang& gang, Value* x) {
 
 Value* rsqrt(Gang& gang, Value* x) {
   const unsigned step = gang.isa.words();
-  if (gang.isa.estimate_rsqrt == nullptr || x->getType() != gang.vector_of(gang.builder.getFloatTy()) || gang.width < step)
-    return gang.builder.CreateFDiv(ConstantFP::get(x->getType(), 1), gang.builder.CreateUnaryIntrinsic(Intrinsic::sqrt, x));
+  if (gang.isa.estimate_rsqrt == nullptr || x->getType() != gang.vector_of(gang.builder.getFloatTy()) ||
+      gang.width < step)
+    return gang.builder.CreateFDiv(ConstantFP::get(x->getType(), 1),
+                                   gang.builder.CreateUnaryIntrinsic(Intrinsic::sqrt, x));
   ValueList parts;
-  for (unsigned first = 0; first < gang.width; first += step) parts.push_back(refined_rsqrt(gang, gang.slice(x, first, step)));
+  for (unsigned first = 0; first < gang.width; first += step)
+    parts.push_back(refined_rsqrt(gang, gang.slice(x, first, step)));
   return gang.concatenate(parts);
 }
 
@@ -79,8 +90,10 @@ Value* rebuild(Gang& gang, Instruction& operation, ArrayRef<Value*> operands) {
     if (is_vector && binary->isIntDivRem()) return divide(gang, binary->getOpcode(), operands[0], operands[1]);
     return builder.CreateBinOp(binary->getOpcode(), operands[0], operands[1]);
   }
-  if (auto* conversion = dyn_cast<CastInst>(&operation)) return builder.CreateCast(conversion->getOpcode(), operands[0], type);
-  if (auto* test = dyn_cast<CmpInst>(&operation)) return builder.CreateCmp(test->getPredicate(), operands[0], operands[1]);
+  if (auto* conversion = dyn_cast<CastInst>(&operation))
+    return builder.CreateCast(conversion->getOpcode(), operands[0], type);
+  if (auto* test = dyn_cast<CmpInst>(&operation))
+    return builder.CreateCmp(test->getPredicate(), operands[0], operands[1]);
   if (isa<SelectInst>(operation)) return builder.CreateSelect(operands[0], operands[1], operands[2]);
   if (isa<UnaryOperator>(operation)) return builder.CreateFNeg(operands[0]);
   // An exchange stands for the old value that it read.
@@ -88,7 +101,8 @@ Value* rebuild(Gang& gang, Instruction& operation, ArrayRef<Value*> operands) {
   if (math_of(&operation) == Math::rsqrt) return rsqrt(gang, operands[0]);
   auto* call = dyn_cast<IntrinsicInst>(&operation);
   if (call == nullptr || (is_vector && !isTriviallyVectorizable(call->getIntrinsicID()))) {
-    const StringRef name = isa<CallInst>(operation) ? cast<CallInst>(operation).getCalledOperand()->getName() : operation.getOpcodeName();
+    const StringRef name =
+        isa<CallInst>(operation) ? cast<CallInst>(operation).getCalledOperand()->getName() : operation.getOpcodeName();
     fail(ErrorKind::Unsupported, "the CPU has no vector form of {}", name.str());
   }
   return builder.CreateIntrinsic(type, call->getIntrinsicID(), operands);

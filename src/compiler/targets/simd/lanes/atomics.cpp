@@ -42,8 +42,10 @@ Value* update_one(IRBuilderBase& builder, const Access& access, Value* pointer, 
   const Align alignment(access.bytes());
   const auto* update = dyn_cast<AtomicRMWInst>(access.instruction);
   if (!access.is_local()) {
-    if (update != nullptr) return builder.CreateAtomicRMW(update->getOperation(), pointer, operands[0], alignment, kOrder);
-    return builder.CreateExtractValue(builder.CreateAtomicCmpXchg(pointer, operands[0], operands[1], alignment, kOrder, kOrder), 0);
+    if (update != nullptr)
+      return builder.CreateAtomicRMW(update->getOperation(), pointer, operands[0], alignment, kOrder);
+    return builder.CreateExtractValue(
+        builder.CreateAtomicCmpXchg(pointer, operands[0], operands[1], alignment, kOrder, kOrder), 0);
   }
   Value* old = builder.CreateAlignedLoad(access.type, pointer, alignment);
   Value* updated = update != nullptr ? buildAtomicRMWValue(update->getOperation(), builder, old, operands[0])
@@ -87,11 +89,13 @@ void write_atomic(Gang& gang, Values& values, const Access& access) {
   for (Value* operand : drop_begin(atomic.operands())) operands.push_back(values.narrowest(operand));
   if (reduction && atomic.use_empty() && !access.is_local() && access.type->isIntegerTy()) {
     // A locked instruction costs far more than the test that finds it would change nothing.
-    lanes = gang.both(lanes, gang.splat(gang.builder.CreateICmpNE(operands[1], identity_of(*reduction, operands[1]->getType()))));
+    lanes = gang.both(
+        lanes, gang.splat(gang.builder.CreateICmpNE(operands[1], identity_of(*reduction, operands[1]->getType()))));
   }
-  Value* old = gang.for_each_lane(lanes, operands, atomic.use_empty() ? nullptr : access.type, [&](ArrayRef<Value*> scalars) {
-    return update_one(gang.builder, access, places.pointer(gang.builder, scalars[0]), scalars.drop_front());
-  });
+  Value* old =
+      gang.for_each_lane(lanes, operands, atomic.use_empty() ? nullptr : access.type, [&](ArrayRef<Value*> scalars) {
+        return update_one(gang.builder, access, places.pointer(gang.builder, scalars[0]), scalars.drop_front());
+      });
   if (old != nullptr) values.set(&atomic, old);
 }
 

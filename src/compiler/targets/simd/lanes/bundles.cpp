@@ -63,10 +63,11 @@ DenseMap<Instruction*, Bundle> bundle_accesses(BasicBlock& block, const Shapes& 
     const std::uint64_t stride = stride_of(shapes[first->base], width);
     const bool has_fields = stride > first->bytes() && stride <= kMaxElementBytes && !first->is_volatile();
     unsigned distance = has_fields ? 0 : kReach;
-    for (Instruction* next = start->getNextNode(); next != nullptr && distance++ < kReach && bundle.size() < kMaxMembers;
-         next = next->getNextNode()) {
+    for (Instruction* next = start->getNextNode();
+         next != nullptr && distance++ < kReach && bundle.size() < kMaxMembers; next = next->getNextNode()) {
       const std::optional<Access> other = Access::of(*next);
-      if (other && !bundles.contains(next) && belongs(*other, bundle, stride) && (!first->is_load() || hoist(other->ok, *start))) {
+      if (other && !bundles.contains(next) && belongs(*other, bundle, stride) &&
+          (!first->is_load() || hoist(other->ok, *start))) {
         bundle.push_back(*other);
         distance = 0;
       } else if (is_in_the_way(*next, other, *first)) {

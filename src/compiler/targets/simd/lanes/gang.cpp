@@ -13,7 +13,9 @@ bool is_zero(const Value* value) { return isa<Constant>(value) && cast<Constant>
 Gang::Gang(Function& function, const VectorIsa& isa, unsigned width)
     : builder(&function.getEntryBlock()), isa(isa), width(width), function_(function) {}
 
-Value* Gang::splat(Value* value) { return value->getType()->isVectorTy() ? value : builder.CreateVectorSplat(width, value); }
+Value* Gang::splat(Value* value) {
+  return value->getType()->isVectorTy() ? value : builder.CreateVectorSplat(width, value);
+}
 
 Value* Gang::slice(Value* vector, unsigned first, unsigned count) {
   if (cast<FixedVectorType>(vector->getType())->getNumElements() == count) return vector;
@@ -49,7 +51,8 @@ Value* Gang::all(Value* lanes) {
 }
 
 Value* Gang::first_lane(Value* lanes) {
-  return builder.CreateBinaryIntrinsic(Intrinsic::cttz, builder.CreateZExt(bits(lanes), builder.getInt32Ty()), builder.getFalse());
+  return builder.CreateBinaryIntrinsic(Intrinsic::cttz, builder.CreateZExt(bits(lanes), builder.getInt32Ty()),
+                                       builder.getFalse());
 }
 
 BasicBlock* Gang::new_block() {

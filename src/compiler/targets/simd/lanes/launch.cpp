@@ -48,8 +48,8 @@ Value* Launch::answer(const CallInst& call) {
 void Launch::poll() {
   IRBuilderBase& builder = gang_.builder;
   BasicBlock* going_on = gang_.new_block();
-  builder.CreateCondBr(builder.CreateIsNull(builder.CreateLoad(builder.getInt32Ty(), cancel_, true)), going_on, cancelled_,
-                       MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  builder.CreateCondBr(builder.CreateIsNull(builder.CreateLoad(builder.getInt32Ty(), cancel_, true)), going_on,
+                       cancelled_, MDBuilder(builder.getContext()).createLikelyBranchWeights());
   builder.SetInsertPoint(going_on);
 }
 
@@ -63,9 +63,11 @@ void Launch::report_fault() {
       return builder.CreateLoad(type, builder.CreatePtrAdd(arguments_, builder.getInt64(offset)));
     };
     builder.CreateStore(builder.getInt64(0), gang_.fault(), true);
-    Value* record = builder.CreateIntToPtr(header(offsetof(abi::Header, fault_record), builder.getInt64Ty()), builder.getPtrTy());
-    Value* swap = builder.CreateAtomicCmpXchg(record, builder.getInt32(0), builder.CreateTrunc(builder.CreateLShr(fault, 32), word),
-                                              Align(4), AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
+    Value* record =
+        builder.CreateIntToPtr(header(offsetof(abi::Header, fault_record), builder.getInt64Ty()), builder.getPtrTy());
+    Value* swap = builder.CreateAtomicCmpXchg(record, builder.getInt32(0),
+                                              builder.CreateTrunc(builder.CreateLShr(fault, 32), word), Align(4),
+                                              AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
     gang_.when(builder.CreateExtractValue(swap, 1), [&] {
       const auto write = [&](std::uint64_t offset, Value* value) {
         builder.CreateStore(value, builder.CreatePtrAdd(record, builder.getInt64(offset)));

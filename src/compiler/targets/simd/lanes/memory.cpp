@@ -24,7 +24,8 @@ void write_uniform(Gang& gang, Values& values, const Access& access) {
   IRBuilderBase& builder = gang.builder;
   Value* pointer = pointer_at(gang, values.lane(access.base, 0), access.offset);
   const auto usual = [&] {
-    if (access.is_load()) return ValueList{builder.CreateAlignedLoad(access.type, pointer, Align(1), access.is_volatile())};
+    if (access.is_load())
+      return ValueList{builder.CreateAlignedLoad(access.type, pointer, Align(1), access.is_volatile())};
     Value* stored = last_active(gang, values.narrowest(access.instruction->getOperand(0)));
     builder.CreateAlignedStore(stored, pointer, Align(1), access.is_volatile());
     return ValueList();
@@ -64,7 +65,8 @@ ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle) {
   Value* base = bundle[0].base;
   Value* fits = values.shape_holds(base);
   for (const auto [index, access] : enumerate(bundle)) {
-    if (index == 0 || access.ok != bundle[index - 1].ok) fits = gang.both(fits, values.holds_in(gang.mask, access.ok, true));
+    if (index == 0 || access.ok != bundle[index - 1].ok)
+      fits = gang.both(fits, values.holds_in(gang.mask, access.ok, true));
   }
   if (!blocks->can_mask()) fits = gang.both(fits, gang.all(gang.mask));
   const auto usual = [&] { return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes()); };
@@ -96,7 +98,8 @@ Value* checked_lanes(Gang& gang, Values& values, const Access& access) {
 
 void write_bundle(Gang& gang, Values& values, const Bundle& bundle) {
   const Access& first = bundle[0];
-  if (values.shapes().is_uniform(first.base) && values.shapes().is_uniform(first.ok)) return write_uniform(gang, values, first);
+  if (values.shapes().is_uniform(first.base) && values.shapes().is_uniform(first.ok))
+    return write_uniform(gang, values, first);
   const ValueList results = write_varying(gang, values, bundle);
   for (const auto [result, access] : zip_first(results, bundle)) values.set(access.instruction, result);
 }
@@ -144,7 +147,8 @@ Value* gather(Gang& gang, Values& values, const Access& access, Value* lanes) {
   const Scattered places(gang, values, access);
   llvm::Type* type = gang.vector_of(access.type);
   if (gang.isa.gathers && access.bytes() >= 4 && gang.width >= gang.isa.words() && !access.is_volatile())
-    return builder.CreateMaskedGather(type, places.pointer(builder, places.indices), Align(1), lanes, Constant::getNullValue(type));
+    return builder.CreateMaskedGather(type, places.pointer(builder, places.indices), Align(1), lanes,
+                                      Constant::getNullValue(type));
   return gang.for_each_lane(lanes, {places.indices}, access.type, [&](ArrayRef<Value*> scalars) {
     return builder.CreateAlignedLoad(access.type, places.pointer(builder, scalars[0]), Align(1), access.is_volatile());
   });

@@ -11,7 +11,8 @@ using Bundle = llvm::SmallVector<Access, 4>;
 
 /// Finds the accesses in a block that reach different fields of one element for each lane, and moves them together.
 /// Each bundle is listed under the first load or the last store, where it is written; its other members list none.
-llvm::DenseMap<llvm::Instruction*, Bundle> bundle_accesses(llvm::BasicBlock& block, const Shapes& shapes, unsigned width);
+llvm::DenseMap<llvm::Instruction*, Bundle> bundle_accesses(llvm::BasicBlock& block, const Shapes& shapes,
+                                                           unsigned width);
 
 void write_bundle(Gang& gang, Values& values, const Bundle& bundle);
 void write_atomic(Gang& gang, Values& values, const Access& access);

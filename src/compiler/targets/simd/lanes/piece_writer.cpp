@@ -16,15 +16,19 @@ constexpr std::size_t kMaxUnskipped = 16;
 
 bool is_cheap(const Sequence& arm) {
   if (arm.empty()) return true;
-  return arm.size() == 1 && arm[0].block->size() <= kMaxUnskipped && none_of(*arm[0].block, [](Instruction& value) {
-           return value.mayReadOrWriteMemory() || value.isIntDivRem();
-         });
+  return arm.size() == 1 && arm[0].block->size() <= kMaxUnskipped &&
+         none_of(*arm[0].block, [](Instruction& value) { return value.mayReadOrWriteMemory() || value.isIntDivRem(); });
 }
 
 class PieceWriter {
  public:
   PieceWriter(Gang& gang, Launch& launch, const Shapes& shapes, const Variables& variables)
-      : gang_(gang), builder_(gang.builder), launch_(launch), shapes_(shapes), variables_(variables), values_(gang, shapes) {}
+      : gang_(gang),
+        builder_(gang.builder),
+        launch_(launch),
+        shapes_(shapes),
+        variables_(variables),
+        values_(gang, shapes) {}
 
   void write(const Sequence& sequence) {
     for (const auto& [index, construct] : enumerate(sequence)) {
@@ -77,7 +81,8 @@ class PieceWriter {
   /// `value` in the forms that `phi` has.
   Forms forms_for(PHINode& phi, Value* value) {
     if (only_source(phi) != nullptr) return values_.forms(value);
-    return shapes_.is_uniform(&phi) ? Forms{.firsts = {values_.lane(value, 0)}} : Forms{.vector = values_.vector(value)};
+    return shapes_.is_uniform(&phi) ? Forms{.firsts = {values_.lane(value, 0)}}
+                                    : Forms{.vector = values_.vector(value)};
   }
 
   /// Either side may be empty, where its value does not matter.
@@ -92,7 +97,8 @@ class PieceWriter {
     };
     const auto phis = [&](const ValueList& first, const ValueList& second) {
       ValueList nodes;
-      for (const auto [x, y] : zip_longest(first, second)) nodes.push_back(phi(x.value_or(nullptr), y.value_or(nullptr)));
+      for (const auto [x, y] : zip_longest(first, second))
+        nodes.push_back(phi(x.value_or(nullptr), y.value_or(nullptr)));
       return nodes;
     };
     return {phi(a.vector, b.vector), phis(a.firsts, b.firsts), phis(a.conditions, b.conditions)};
@@ -127,7 +133,8 @@ class PieceWriter {
   }
 
   /// Runs an arm for the active lanes among `taking`, and blends what it gives into `results`.
-  void write_masked_arm(const Construct& choice, const Sequence& arm, Value* taking, BasicBlock& after, SmallVector<Forms>& results) {
+  void write_masked_arm(const Construct& choice, const Sequence& arm, Value* taking, BasicBlock& after,
+                        SmallVector<Forms>& results) {
     const SaveAndRestore mask(gang_.mask, gang_.both(gang_.mask, taking));
     BasicBlock* before = builder_.GetInsertBlock();
     BasicBlock* merge = is_cheap(arm) ? nullptr : gang_.new_block();
@@ -142,7 +149,8 @@ class PieceWriter {
       Value* value = incoming(phi, choice, arm);
       if (ignores(phi, value)) continue;
       Forms given = forms_for(phi, value);
-      if (only_source(phi) == nullptr && result.vector != nullptr) given.vector = builder_.CreateSelect(taking, given.vector, result.vector);
+      if (only_source(phi) == nullptr && result.vector != nullptr)
+        given.vector = builder_.CreateSelect(taking, given.vector, result.vector);
       result = std::move(given);
     }
     if (merge == nullptr) return;
@@ -156,7 +164,8 @@ class PieceWriter {
     SmallVector<Forms> results(range_size(after.phis()));
     // An empty arm goes first, so that its values are there for the other to blend into.
     for (const bool side : {choice.body.empty(), !choice.body.empty()}) {
-      write_masked_arm(choice, side ? choice.body : choice.otherwise, side ? condition : builder_.CreateNot(condition), after, results);
+      write_masked_arm(choice, side ? choice.body : choice.otherwise, side ? condition : builder_.CreateNot(condition),
+                       after, results);
     }
     for (auto [phi, result] : zip_equal(after.phis(), results)) values_.set(&phi, std::move(result));
   }
@@ -167,14 +176,17 @@ class PieceWriter {
     return phi;
   }
 
-  Value* as_carried(PHINode& phi, Value* value) { return shapes_.is_uniform(&phi) ? values_.lane(value, 0) : values_.vector(value); }
+  Value* as_carried(PHINode& phi, Value* value) {
+    return shapes_.is_uniform(&phi) ? values_.lane(value, 0) : values_.vector(value);
+  }
 
   /// Lanes that have left go on computing nonsense. What they take out of the loop is kept aside as they leave.
   void write_loop(const Construct& loop, BasicBlock& after) {
     BasicBlock& old_header = *loop.body.front().block;
     const bool is_uniform = shapes_.is_uniform(condition_of(loop));
     ValueList starts;
-    for (PHINode& phi : old_header.phis()) starts.push_back(as_carried(phi, phi.getIncomingValue(phi.getIncomingBlock(0) == loop.block ? 1 : 0)));
+    for (PHINode& phi : old_header.phis())
+      starts.push_back(as_carried(phi, phi.getIncomingValue(phi.getIncomingBlock(0) == loop.block ? 1 : 0)));
     if (!is_uniform) {
       for (PHINode& phi : after.phis()) starts.push_back(Constant::getNullValue(gang_.vector_of(phi.getType())));
       starts.push_back(gang_.mask);

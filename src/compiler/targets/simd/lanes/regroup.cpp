@@ -12,7 +12,9 @@ unsigned length_of(Value* vector) { return cast<FixedVectorType>(vector->getType
 
 Value* resized(IRBuilderBase& builder, Value* vector, unsigned length) {
   const unsigned kept = std::min(length, length_of(vector));
-  return length == length_of(vector) ? vector : builder.CreateShuffleVector(vector, createSequentialMask(0, kept, length - kept));
+  return length == length_of(vector)
+             ? vector
+             : builder.CreateShuffleVector(vector, createSequentialMask(0, kept, length - kept));
 }
 
 /// Takes one shuffle for each source that has something to give, less one.
@@ -36,12 +38,15 @@ Value* pick(IRBuilderBase& builder, ArrayRef<Tagged> sources, ArrayRef<std::int6
     result = builder.CreateShuffleVector(result, vector, order);
     for (auto [index, from] : enumerate(order)) from = from == PoisonMaskElem ? from : static_cast<int>(index);
   }
-  return ShuffleVectorInst::isIdentityMask(order, static_cast<int>(length)) ? result : builder.CreateShuffleVector(result, order);
+  return ShuffleVectorInst::isIdentityMask(order, static_cast<int>(length))
+             ? result
+             : builder.CreateShuffleVector(result, order);
 }
 
 /// Packs the sources' elements in the order of `ranking`. Doing so for each half first makes a transposition take
 /// n log n shuffles instead of n squared.
-SmallVector<Tagged> merge(IRBuilderBase& builder, ArrayRef<Tagged> sources, ArrayRef<std::int64_t> ranking, unsigned length) {
+SmallVector<Tagged> merge(IRBuilderBase& builder, ArrayRef<Tagged> sources, ArrayRef<std::int64_t> ranking,
+                          unsigned length) {
   if (sources.size() == 1) return SmallVector<Tagged>(sources);
   SmallVector<Tagged> halves = merge(builder, sources.take_front(sources.size() / 2), ranking, length);
   halves.append(merge(builder, sources.drop_front(sources.size() / 2), ranking, length));

@@ -14,6 +14,7 @@ struct Tagged {
 };
 
 /// A vector for each list in `wanted`; an element that no source has is arbitrary. No vector is longer than `length`.
-ValueList regroup(llvm::IRBuilderBase& builder, llvm::ArrayRef<Tagged> sources, llvm::ArrayRef<Tags> wanted, unsigned length);
+ValueList regroup(llvm::IRBuilderBase& builder, llvm::ArrayRef<Tagged> sources, llvm::ArrayRef<Tags> wanted,
+                  unsigned length);
 
 }  // namespace lanewise::compiler::simd

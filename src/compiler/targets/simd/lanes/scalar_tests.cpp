@@ -34,7 +34,8 @@ Value* Values::test_quotient(Instruction& operation, unsigned first, unsigned co
   llvm::Type* type = operation.getType();
   Value* one = ConstantInt::get(type, 1);
   Value* lowest = lane(dividend, shapes_[dividend].extremes(first, count).first);
-  Value* divisor = division.constant != 0 ? ConstantInt::get(type, division.constant) : lane(operation.getOperand(1), first);
+  Value* divisor =
+      division.constant != 0 ? ConstantInt::get(type, division.constant) : lane(operation.getOperand(1), first);
   Value* holds = test_no_wrap(dividend, first, count, division.is_signed);
   if (division.is_signed) holds = gang_.both(holds, builder_.CreateIsNotNeg(builder_.CreateOr(lowest, divisor)));
 

@@ -78,7 +78,8 @@ class Rules {
   /// The zeros of a flat shape's values.
   unsigned zeros_of_values(const Shape& shape) const {
     unsigned zeros = shape.zeros;
-    for (unsigned lane = 0; lane < width_; ++lane) zeros = std::min<unsigned>(zeros, countr_zero<std::uint64_t>(shape.offsets[lane]));
+    for (unsigned lane = 0; lane < width_; ++lane)
+      zeros = std::min<unsigned>(zeros, countr_zero<std::uint64_t>(shape.offsets[lane]));
     return zeros;
   }
 
@@ -98,7 +99,8 @@ class Rules {
       case Instruction::Shl: {
         if (!number || (opcode == Instruction::Shl && *number >= bits_)) return {};
         const std::uint64_t factor = opcode == Instruction::Mul ? *number : 1ULL << *number;
-        return mapped(first().zeros + std::countr_zero(factor), [&](std::uint64_t offset, unsigned) { return offset * factor; });
+        return mapped(first().zeros + std::countr_zero(factor),
+                      [&](std::uint64_t offset, unsigned) { return offset * factor; });
       }
       case Instruction::Trunc:
         return moved(first().zeros);
@@ -123,9 +125,13 @@ class Rules {
     if (opcode == Instruction::Xor && number == maskTrailingOnes<std::uint64_t>(bits_))
       return mapped(first().zeros, [](std::uint64_t offset, unsigned) { return ~offset; });
     if (!own_bits()) return {};
-    const unsigned zeros = opcode == Instruction::And ? std::max<unsigned>(first().zeros, std::countr_zero(number)) : first().zeros;
+    const unsigned zeros =
+        opcode == Instruction::And ? std::max<unsigned>(first().zeros, std::countr_zero(number)) : first().zeros;
     return mapped(zeros, [&](std::uint64_t offset, unsigned) {
-      return (opcode == Instruction::And ? offset & number : opcode == Instruction::Or ? offset | number : offset ^ number) & low;
+      return (opcode == Instruction::And  ? offset & number
+              : opcode == Instruction::Or ? offset | number
+                                          : offset ^ number) &
+             low;
     });
   }
 
@@ -150,7 +156,9 @@ class Rules {
     const auto shift = static_cast<unsigned>(std::countr_zero(divisor));
     if (first().zeros == 64 || (isPowerOf2_64(divisor) && shift <= first().zeros)) {
       const unsigned zeros = first().zeros == 64 || !division->is_quotient ? 64 : first().zeros - shift;
-      return mapped(zeros, [&](std::uint64_t offset, unsigned) { return division->is_quotient ? offset / divisor : offset % divisor; });
+      return mapped(zeros, [&](std::uint64_t offset, unsigned) {
+        return division->is_quotient ? offset / divisor : offset % divisor;
+      });
     }
     if (*own > shift) return {};
     return division->is_quotient ? Shape{.run = first().run} : moved(std::min(first().zeros, shift));

@@ -139,7 +139,8 @@ Shape Shapes::shape_of(const Instruction& instruction) const {
   if (const std::optional<Op> op = op_of(&instruction)) return shape_of_op(cast<CallInst>(instruction), *op);
   if (const auto* load = dyn_cast<LoadInst>(&instruction)) {
     // Gangs run at different times, and may each see something else.
-    const bool differs = differing_ != nullptr && (!load->isSimple() || differing_->contains(load->getPointerOperand()));
+    const bool differs =
+        differing_ != nullptr && (!load->isSimple() || differing_->contains(load->getPointerOperand()));
     return differs ? Shape() : uniform_if_operands_are(instruction);
   }
   if (instruction.mayReadOrWriteMemory()) return {};

@@ -27,7 +27,10 @@ Value* permute_natively(Gang& gang, Value* vector, Value* sources) {
     for (unsigned from = 0; from < gang.width; from += 2 * step) {
       Value* low = gang.slice(vector, from, step);
       Value* picked = gang.isa.permute(builder, low, gang.slice(vector, (from + step) % gang.width, step), indices);
-      part = part == nullptr ? picked : builder.CreateSelect(builder.CreateICmpUGE(indices, ConstantInt::get(indices->getType(), from)), picked, part);
+      part = part == nullptr
+                 ? picked
+                 : builder.CreateSelect(builder.CreateICmpUGE(indices, ConstantInt::get(indices->getType(), from)),
+                                        picked, part);
     }
     parts.push_back(part);
   }

@@ -20,9 +20,11 @@ void hoist_invariants(Function& function, const SmallPtrSetImpl<BasicBlock*>& co
     if (cold.contains(block)) continue;
     for (Instruction& value : make_early_inc_range(*block)) {
       // An address is free where it is used.
-      if (value.mayReadOrWriteMemory() || value.getType()->isPointerTy() || !isSafeToSpeculativelyExecute(&value)) continue;
+      if (value.mayReadOrWriteMemory() || value.getType()->isPointerTy() || !isSafeToSpeculativelyExecute(&value))
+        continue;
       BasicBlock* place = nullptr;
-      for (const Loop* loop = loops.getLoopFor(block); loop != nullptr && loop->hasLoopInvariantOperands(&value); loop = loop->getParentLoop()) {
+      for (const Loop* loop = loops.getLoopFor(block); loop != nullptr && loop->hasLoopInvariantOperands(&value);
+           loop = loop->getParentLoop()) {
         if (BasicBlock* before = loop->getLoopPredecessor()) place = before;
       }
       if (place != nullptr) value.moveBefore(place->getTerminator()->getIterator());

@@ -57,7 +57,8 @@ Value* Values::vector(Value* value) {
   // Indices and their checks are often needed as vectors only by cold code, which must then pay for them itself.
   auto* operation = dyn_cast<Instruction>(value);
   const bool is_scalar_work =
-      !isa<PHINode>(value) && (shape.is_known() || (value->getType()->isIntegerTy(1) && isa<ICmpInst, BinaryOperator, SelectInst>(value)));
+      !isa<PHINode>(value) &&
+      (shape.is_known() || (value->getType()->isIntegerTy(1) && isa<ICmpInst, BinaryOperator, SelectInst>(value)));
   if (!gang_.is_cold() || !is_scalar_work || depth_ >= kMaxColdDepth) return forms_.at(value).vector;
   if (Value* made = cold_vectors_.lookup({value, builder_.GetInsertBlock()})) return made;
   const SaveAndRestore deeper(depth_, depth_ + 1);
@@ -83,7 +84,8 @@ Value* Values::compute_lane(Instruction& operation, unsigned at) {
   if (shape.guess == Guess::TakesFirst || shape.guess == Guess::TakesSecond)
     return lane(operation.getOperand(first_choice + (shape.guess == Guess::TakesSecond ? 1 : 0)), at);
   if (shape.zeros == 64 && operation.getType()->getIntegerBitWidth() <= 64)
-    return ConstantInt::get(operation.getType(), shape.offsets[at] & cast<IntegerType>(operation.getType())->getBitMask());
+    return ConstantInt::get(operation.getType(),
+                            shape.offsets[at] & cast<IntegerType>(operation.getType())->getBitMask());
 
   ValueList operands;
   for (Value* operand : inputs_of(operation)) {
@@ -98,7 +100,8 @@ Value* Values::compute_lane(Instruction& operation, unsigned at) {
       Value* is_minus_one = builder_.CreateICmpEQ(operands[1], Constant::getAllOnesValue(operation.getType()));
       traps = gang_.either(traps, gang_.both(is_minus_one, builder_.CreateICmpEQ(operands[0], lowest)));
     }
-    if (!is_zero(traps)) operands[1] = builder_.CreateSelect(traps, ConstantInt::get(operation.getType(), 1), operands[1]);
+    if (!is_zero(traps))
+      operands[1] = builder_.CreateSelect(traps, ConstantInt::get(operation.getType(), 1), operands[1]);
   }
   return rebuild(gang_, operation, operands);
 }

@@ -21,9 +21,9 @@ Value* widen(IRBuilderBase& builder, Value* half) {
   Value* moved = builder.CreateShl(magnitude, 13);
   Value* small = builder.CreateFSub(builder.CreateBitCast(builder.CreateOr(magnitude, kSubnormalShiftBits), real),
                                     ConstantFP::get(real, kSubnormalShift));
-  Value* result = builder.CreateSelect(builder.CreateICmpULT(magnitude, builder.getInt32(0x400)),
-                                       builder.CreateBitCast(small, word),
-                                       builder.CreateAdd(moved, builder.getInt32(kRebias)));
+  Value* result =
+      builder.CreateSelect(builder.CreateICmpULT(magnitude, builder.getInt32(0x400)),
+                           builder.CreateBitCast(small, word), builder.CreateAdd(moved, builder.getInt32(kRebias)));
   result = builder.CreateSelect(builder.CreateICmpUGE(magnitude, builder.getInt32(0x7c00)),
                                 builder.CreateOr(moved, kInfinity), result);
   return builder.CreateBitCast(builder.CreateOr(result, builder.CreateShl(builder.CreateAnd(bits, 0x8000), 16)), real);

@@ -1,11 +1,16 @@
+#include "compiler/targets/simd/native/link.hpp"
+
+#include <fcntl.h>
 #include <lld/Common/CommonLinkerContext.h>
-#include <lld/Common/Driver.h>
-#include <llvm/Support/MemoryBuffer.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
+#include <cstring>
+#include <future>
 #include <mutex>
-#include <system_error>
 
 #include "compiler/targets/simd/native/native.hpp"
 #include "core/diagnostics.hpp"
@@ -15,50 +20,69 @@ LLD_HAS_DRIVER(elf)
 namespace lanewise::compiler::simd {
 namespace {
 
-/// LLD reads and writes only paths. These need no writable folder, and leave nothing behind.
-class MemoryFile {
+void check(bool done) {
+  if (!done) fail(ErrorKind::OutOfMemory, "cannot link a kernel's code: {}", std::strerror(errno));
+}
+
+class Descriptor {
  public:
-  MemoryFile() : descriptor_(memfd_create("lanewise", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category(), "memfd_create");
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
+  explicit Descriptor(int number) : number_(number) { check(number >= 0); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { close(number_); }
 
-  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
-
-  void write(std::string_view bytes) const {
-    llvm::raw_fd_ostream stream(descriptor_, false, true);
-    stream << bytes;
-    const std::error_code error = stream.error();
-    stream.clear_error();
-    if (error) throw std::system_error(error, "writing a kernel's object file");
-  }
+  int number() const { return number_; }
+  std::string path() const { return fmt::format("/proc/self/fd/{}", number_); }
 
  private:
-  int descriptor_;
+  int number_;
 };
+
+/// Reads until `done` is signalled. The pipe's end of file would never come if the process forked meanwhile.
+std::string drain(const Descriptor& pipe, const Descriptor& done) {
+  std::string bytes;
+  std::array<char, 1 << 16> buffer;
+  for (;;) {
+    std::array<pollfd, 2> events{{{done.number(), POLLIN}, {pipe.number(), POLLIN}}};
+    if (poll(events.data(), events.size(), -1) <= 0) continue;
+    if (events[1].revents == 0) return bytes;
+    const ssize_t count = read(pipe.number(), buffer.data(), buffer.size());
+    if (count > 0) bytes.append(buffer.data(), count);
+  }
+}
 
 }  // namespace
 
-std::string link_shared_object(std::string_view object) {
-  const MemoryFile input;
-  input.write(object);
-  const std::string path = input.path();
-  std::string output;
+std::string run_linker(lld::Driver driver, std::vector<const char*> arguments, std::string_view object) {
+  const Descriptor input(memfd_create("lanewise", MFD_CLOEXEC));
+  check(write(input.number(), object.data(), object.size()) == static_cast<ssize_t>(object.size()));
+  // LLD would replace a plain file by a new one in the same folder, but it writes into a pipe.
+  std::array<int, 2> ends{};
+  check(pipe2(ends.data(), O_CLOEXEC) == 0);
+  const Descriptor reader(ends[0]);
+  const Descriptor writer(ends[1]);
+  const Descriptor done(eventfd(0, EFD_CLOEXEC));
+  const std::string from = input.path();
+  const std::string to = writer.path();
+  arguments.insert(arguments.end(), {"--threads=1", "-o", to.c_str(), from.c_str()});
   std::string messages;
-  llvm::raw_string_ostream output_stream(output);
-  llvm::raw_string_ostream message_stream(messages);
+  llvm::raw_string_ostream stream(messages);
 
   // LLD keeps its state in globals.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  const bool linked = lld::elf::link({"ld.lld", "-shared", "--no-undefined", "--threads=1", "--hash-style=gnu", "-z",
-                                      "norelro", "-z", "noexecstack", "-o", "-", path.c_str()},
-                                     output_stream, message_stream, false, false);
+  std::future<std::string> output = std::async(std::launch::async, [&] { return drain(reader, done); });
+  const bool linked = driver(arguments, stream, stream, false, false);
   lld::CommonLinkerContext::destroy();
-  if (!linked) internal_error("linking a CPU kernel: " + messages);
-  return output;
+  eventfd_write(done.number(), 1);
+  if (!linked) internal_error("linking a kernel: " + messages);
+  return output.get();
+}
+
+std::string link_shared_object(std::string_view object) {
+  return run_linker(lld::elf::link,
+                    {"ld.lld", "-shared", "--no-undefined", "--hash-style=gnu", "-z", "norelro", "-z", "noexecstack"},
+                    object);
 }
 
 }  // namespace lanewise::compiler::simd

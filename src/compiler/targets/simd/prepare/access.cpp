@@ -14,7 +14,8 @@ std::optional<Access> Access::of(Instruction& instruction) {
   const Use* operand = pointer_operand(instruction);
   if (operand == nullptr || isa<GlobalVariable>(*operand)) return std::nullopt;
   Access access{.instruction = &instruction, .ok = ConstantInt::getTrue(instruction.getContext())};
-  access.type = isa<LoadInst, StoreInst>(instruction) ? getLoadStoreType(&instruction) : instruction.getOperand(1)->getType();
+  access.type =
+      isa<LoadInst, StoreInst>(instruction) ? getLoadStoreType(&instruction) : instruction.getOperand(1)->getType();
   Value* pointer = *operand;
   if (const CallInst* guard = as_op(pointer, Op::Guard)) {
     pointer = guard->getArgOperand(0);

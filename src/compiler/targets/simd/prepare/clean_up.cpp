@@ -19,7 +19,8 @@ void remove_dead_code(Function& function) {
       if (needed != nullptr && live.insert(needed).second) pending.push_back(needed);
     }
   }
-  const SmallVector<Instruction*> dead(make_filter_range(all, [&](Instruction* value) { return !live.contains(value); }));
+  const SmallVector<Instruction*> dead(
+      make_filter_range(all, [&](Instruction* value) { return !live.contains(value); }));
   for (Instruction* value : dead) value->dropAllReferences();
   for (Instruction* value : dead) value->eraseFromParent();
 }

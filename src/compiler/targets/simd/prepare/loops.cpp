@@ -87,7 +87,8 @@ void split_inductions(KernelForm& kernel) {
   const DominatorTree dominators(kernel.entry());
   const LoopInfo loops(dominators);
   // Inner loops come first, because splitting a counter makes a value that `own` does not know.
-  for (const Loop* loop : reverse(loops.getLoopsInPreorder())) {
+  const auto outside_in = loops.getLoopsInPreorder();
+  for (const Loop* loop : reverse(outside_in)) {
     BasicBlock* before = loop->getLoopPredecessor();
     BasicBlock* latch = loop->getLoopLatch();
     if (before == nullptr || latch == nullptr) continue;
@@ -106,7 +107,8 @@ Cuts cut_spin_loops(KernelForm& kernel) {
   if (cuts.empty()) return cuts;
   // Lanes leave such a loop at different times, and must meet again before they act together.
   for (CallInst* call : all_of_kind<CallInst>(kernel.entry())) {
-    if (call->isConvergent() && op_of(call) != Op::Barrier) cuts[call->getParent()->splitBasicBlock(call)] = Wait::Subgroup;
+    if (call->isConvergent() && op_of(call) != Op::Barrier)
+      cuts[call->getParent()->splitBasicBlock(call)] = Wait::Subgroup;
   }
   return cuts;
 }

@@ -26,7 +26,9 @@ struct Sum {
   std::uint64_t constant = 0;
 };
 
-std::uint64_t bytes_of(Instruction& access) { return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)); }
+std::uint64_t bytes_of(Instruction& access) {
+  return access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access));
+}
 
 class Lowering {
  public:
@@ -37,7 +39,8 @@ class Lowering {
     SmallVector<Constant*> globals(make_pointer_range(kernel_.module->globals()));
     convertUsersOfConstantsToInstructions(globals, &entry_);
     SmallVector<Instruction*> old;
-    for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&entry_)) append_range(old, make_pointer_range(*block));
+    for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&entry_))
+      append_range(old, make_pointer_range(*block));
     place_workgroup_variables();
     place_private_variables(takes_turns);
     for (Instruction* value : old) lower(*value);
@@ -70,7 +73,8 @@ class Lowering {
         if (variable.getAddressSpace() != kWorkgroup || variable.isDeclaration() ||
             variable.getInitializer()->isNullValue() != zeroed)
           continue;
-        addresses_[&variable].constant = scratch_.add_fixed(entry_.getDataLayout().getTypeAllocSize(variable.getValueType()));
+        addresses_[&variable].constant =
+            scratch_.add_fixed(entry_.getDataLayout().getTypeAllocSize(variable.getValueType()));
       }
       if (zeroed) scratch_.end_zeroed();
     }
@@ -89,7 +93,8 @@ class Lowering {
       Value* root = base_of(getLoadStorePointerOperand(&access));
       roots_are_mixed_ |= !isa<AllocaInst>(root);
       const std::uint64_t unit = MinAlign(bytes_of(access), getLoadStoreAlignment(&access).value());
-      for (Value* key : {root, static_cast<Value*>(nullptr)}) units_[key] = std::min(unit, units_.lookup_or(key, kWidestAccess));
+      for (Value* key : {root, static_cast<Value*>(nullptr)})
+        units_[key] = std::min(unit, units_.lookup_or(key, kWidestAccess));
     }
 
     builder_.SetInsertPoint(entry_.getEntryBlock().getFirstInsertionPt());
@@ -110,7 +115,8 @@ class Lowering {
   }
 
   Sum scale(Sum sum, std::uint64_t factor) {
-    if (sum.base != nullptr && factor != 1) sum.base = builder_.CreateMul(sum.base, number(sum.base->getType(), factor));
+    if (sum.base != nullptr && factor != 1)
+      sum.base = builder_.CreateMul(sum.base, number(sum.base->getType(), factor));
     return {sum.base, sum.constant * factor};
   }
 
@@ -121,18 +127,22 @@ class Lowering {
     Value* left = nullptr;
     Value* right = nullptr;
     if (match(value, m_APInt(constant))) return {nullptr, constant->sextOrTrunc(64).getZExtValue()};
-    if (bits < type->getBitWidth() || bits > 64 || depth++ == kMaxDepth) return {builder_.CreateSExtOrTrunc(value, type)};
+    if (bits < type->getBitWidth() || bits > 64 || depth++ == kMaxDepth)
+      return {builder_.CreateSExtOrTrunc(value, type)};
     if (match(value, m_Add(m_Value(left), m_Value(right)))) {
       const Sum first = split(left, type, depth);
       return add(first, split(right, type, depth));
     }
-    if (match(value, m_Mul(m_Value(left), m_APInt(constant)))) return scale(split(left, type, depth), constant->getZExtValue());
+    if (match(value, m_Mul(m_Value(left), m_APInt(constant))))
+      return scale(split(left, type, depth), constant->getZExtValue());
     if (match(value, m_Shl(m_Value(left), m_APInt(constant))) && constant->ult(bits))
       return scale(split(left, type, depth), 1ULL << constant->getZExtValue());
     if (!match(value, m_ZExtOrSExt(m_Value(left)))) return {builder_.CreateTrunc(value, type)};
     if (left->getType()->getIntegerBitWidth() >= type->getBitWidth()) return split(left, type, depth);
 
-    const auto extend = [&](Value* narrow) { return builder_.CreateCast(cast<CastInst>(value)->getOpcode(), narrow, type); };
+    const auto extend = [&](Value* narrow) {
+      return builder_.CreateCast(cast<CastInst>(value)->getOpcode(), narrow, type);
+    };
     // A constant that only fills zero bits carries nothing, so it can be added after the extension.
     if (match(left, m_Add(m_Value(right), m_APInt(constant))) && constant->isNonNegative() &&
         constant->getActiveBits() <= computeKnownBits(right, entry_.getDataLayout()).countMinTrailingZeros())
@@ -203,7 +213,8 @@ class Lowering {
     Value* base = sum.base != nullptr ? sum.base : number(number_type(pointer), 0);
     Value* lowered = pointer_to(builder_, base, static_cast<std::int64_t>(sum.constant));
     const CallInst* guard = as_op(pointer, Op::Guard);
-    return guard == nullptr ? lowered : emit(builder_, Op::Guard, {lowered, guard->getOperand(1), guard->getOperand(2)});
+    return guard == nullptr ? lowered
+                            : emit(builder_, Op::Guard, {lowered, guard->getOperand(1), guard->getOperand(2)});
   }
 
   /// Splits an access that is wider than its memory's unit, or has no natural size.
@@ -218,14 +229,16 @@ class Lowering {
     IntegerType* wide = builder_.getIntNTy(8 * bytes);
     IntegerType* piece = builder_.getIntNTy(8 * unit);
     const bool loads = isa<LoadInst>(access);
-    Value* bits = loads ? ConstantInt::get(wide, 0) : builder_.CreateZExt(builder_.CreateBitCast(access.getOperand(0), exact), wide);
+    Value* bits = loads ? ConstantInt::get(wide, 0)
+                        : builder_.CreateZExt(builder_.CreateBitCast(access.getOperand(0), exact), wide);
     for (std::uint64_t offset = 0; offset < bytes; offset += unit) {
       Value* place = lowered_pointer(pointer, offset);
       if (loads) {
         Value* part = builder_.CreateZExt(builder_.CreateLoad(piece, place, access.isVolatile()), wide);
         bits = builder_.CreateOr(builder_.CreateShl(part, 8 * offset), bits);
       } else {
-        builder_.CreateStore(builder_.CreateTrunc(builder_.CreateLShr(bits, 8 * offset), piece), place, access.isVolatile());
+        builder_.CreateStore(builder_.CreateTrunc(builder_.CreateLShr(bits, 8 * offset), piece), place,
+                             access.isVolatile());
       }
     }
     retired_.emplace_back(&access, loads ? builder_.CreateBitCast(builder_.CreateTrunc(bits, exact), type) : nullptr);

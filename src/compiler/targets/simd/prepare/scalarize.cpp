@@ -75,7 +75,8 @@ class Scalarizer {
       return select_at(whole.getOperand(2), index, whole.getOperand(1), part(whole.getOperand(0), index));
     if (auto* call = dyn_cast<IntrinsicInst>(&whole)) {
       const Parts operands(map_range(call->args(), [&](Value* operand) { return part(operand, index); }));
-      return builder_.CreateIntrinsic(type, call->getIntrinsicID(), operands, isa<FPMathOperator>(call) ? call : nullptr);
+      return builder_.CreateIntrinsic(type, call->getIntrinsicID(), operands,
+                                      isa<FPMathOperator>(call) ? call : nullptr);
     }
     Instruction* copy = whole.clone();
     copy->mutateType(type);
@@ -97,7 +98,8 @@ class Scalarizer {
 
   Value* select_at(Value* index, unsigned at, Value* there, Value* elsewhere) {
     if (auto* known = dyn_cast<ConstantInt>(index)) return known->equalsInt(at) ? there : elsewhere;
-    return builder_.CreateSelect(builder_.CreateICmpEQ(index, ConstantInt::get(index->getType(), at)), there, elsewhere);
+    return builder_.CreateSelect(builder_.CreateICmpEQ(index, ConstantInt::get(index->getType(), at)), there,
+                                 elsewhere);
   }
 
   Value* extract(Value* vector, Value* index) {

@@ -57,7 +57,8 @@ void move_to_scratch(const Pieces& cut, ArrayRef<GlobalVariable*> variables, Scr
       for (std::uint64_t offset = 0; offset < bytes; offset += unit) {
         Value* pointer = pointer_to(builder, base, (start + offset) * scratch.width());
         if (isa<StoreInst>(access)) {
-          builder.CreateStore(builder.CreateTrunc(offset == 0 ? value : builder.CreateLShr(value, 8 * offset), part), pointer);
+          builder.CreateStore(builder.CreateTrunc(offset == 0 ? value : builder.CreateLShr(value, 8 * offset), part),
+                              pointer);
         } else {
           Value* loaded = builder.CreateZExt(builder.CreateLoad(part, pointer), whole);
           value = offset == 0 ? loaded : builder.CreateOr(value, builder.CreateShl(loaded, 8 * offset));
@@ -96,11 +97,11 @@ void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
   schedule.flow = differing.contains(cut.next) ? Flow::Apart : some_return ? Flow::Thinning : Flow::Together;
   if (schedule.flow == Flow::Apart) schedule.runs_once.assign(cut.pieces.size(), false);
   if (schedule.flow != Flow::Together) schedule.places = scratch.add_per_thread(sizeof(std::uint32_t));
-  const auto own = std::stable_partition(cut.saved.begin(), cut.saved.end(), [&](GlobalVariable* variable) {
-    return schedule.flow != Flow::Apart && !differing.contains(variable);
-  });
-  move_to_scratch(cut, std::vector(own, cut.saved.end()), scratch);
-  cut.saved.erase(own, cut.saved.end());
+  const auto is_own = [&](GlobalVariable* variable) {
+    return schedule.flow == Flow::Apart || differing.contains(variable);
+  };
+  move_to_scratch(cut, to_vector(make_filter_range(cut.saved, is_own)), scratch);
+  erase_if(cut.saved, is_own);
 }
 
 }  // namespace lanewise::compiler::simd

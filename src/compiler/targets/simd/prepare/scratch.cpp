@@ -44,7 +44,8 @@ Value* Scratch::volume(IRBuilderBase& builder) const {
 }
 
 Value* Scratch::gang_start(IRBuilderBase& builder, Array array, Value* index) const {
-  Value* start = builder.CreateMul(round_up(builder, volume(builder), kThreadStep), builder.getInt32(array.bytes_before));
+  Value* start =
+      builder.CreateMul(round_up(builder, volume(builder), kThreadStep), builder.getInt32(array.bytes_before));
   start = builder.CreateAdd(start, builder.getInt32(fixed_end_));
   if (interface_.uses_dynamic_shared) {
     Value* bytes = emit_at(builder, Op::Argument, offsetof(abi::Header, dynamic_shared_bytes), builder.getInt32Ty());
