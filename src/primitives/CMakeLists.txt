@@ -1,0 +1,8 @@
+lanewise_sources(sources .)
+add_library(lanewise_primitives OBJECT ${sources})
+target_link_libraries(lanewise_primitives PUBLIC lanewise_core PRIVATE lanewise_runtime_headers)
+
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS *.cu *.cuh)
+lanewise_embed(lanewise_primitives primitive_kernel_files ${CMAKE_CURRENT_SOURCE_DIR} ${kernels})
+
+target_link_libraries(lanewise PRIVATE lanewise_primitives)

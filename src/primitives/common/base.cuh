@@ -1,0 +1,17 @@
+// Comes before every kernel of the library. The host defines LANEWISE_WARP_SIZE and ON_CUDA.
+#define DEVICE __device__ inline
+#define UNROLL _Pragma("unroll")
+
+using i8 = signed char;
+using u8 = unsigned char;
+using i16 = short;
+using u16 = unsigned short;
+using i32 = int;
+using u32 = unsigned;
+using i64 = long long;
+using u64 = unsigned long long;
+using f32 = float;
+using f64 = double;
+
+/// From 4 to 32. Warp operations work at this width, with `~0u` for all lanes.
+constexpr u32 kWarp = LANEWISE_WARP_SIZE;
