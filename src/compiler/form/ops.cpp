@@ -231,7 +231,9 @@ void adopt_declarations(Module& module) {
     if (row == nullptr) continue;
     set_attributes(function, *row);
     for (User* user : function.users()) {
-      if (auto* call = dyn_cast<CallInst>(user)) call->setAttributes({});
+      // The return attributes stay: they hold an id's range.
+      if (auto* call = dyn_cast<CallInst>(user))
+        call->setAttributes(AttributeList::get(module.getContext(), AttributeSet(), call->getRetAttributes(), {}));
     }
   }
 }

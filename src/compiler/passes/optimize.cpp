@@ -12,6 +12,7 @@ constexpr llvm::StringLiteral kLoops =
     "reassociate,loop-mssa(loop-rotate,licm),simplifycfg," LW_COMBINE ",loop(indvars,loop-deletion)";
 constexpr llvm::StringLiteral kRanges = "correlated-propagation," LW_COMBINE;
 constexpr llvm::StringLiteral kRedundancy = "sroa<preserve-cfg>,gvn,sccp,loop-mssa(licm),dse";
+constexpr llvm::StringLiteral kFullRedundancy = "sroa<preserve-cfg>,gvn<no-pre>,sccp,loop-mssa(licm),dse";
 constexpr llvm::StringLiteral kFinish = "adce,simplifycfg," LW_COMBINE;
 
 /// A loop whose length depends on an outer loop's counter has a constant length only once that one is unrolled.
@@ -42,7 +43,7 @@ void optimize(KernelForm& kernel, const Tuning& tuning) {
       run(kSimplify);
     }
     run(kRanges);
-    run(kRedundancy);
+    run(tuning.merges_partial_work ? kRedundancy : kFullRedundancy);
     unroll_partly(passes, tuning);
     run(kFinish);
   }

@@ -37,6 +37,8 @@ struct Tuning {
   unsigned unroll_size = 600;
   /// Other short inner loops unroll by this factor; 1 leaves them alone.
   unsigned runtime_unroll = 1;
+  /// Whether arithmetic that some paths have already done may be replaced by a phi.
+  bool merges_partial_work = true;
 };
 
 /// LLVM's scalar optimizations. It makes no vectors and no lookup tables. On return each `Guard` is used only as the

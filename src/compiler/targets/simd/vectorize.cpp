@@ -8,8 +8,8 @@
 namespace lanewise::compiler::simd {
 namespace {
 
-/// Every instruction becomes several, and a trip of a loop costs little beside them.
-constexpr Tuning kTuning{.unroll_size = 300};
+/// Every instruction becomes several, and a trip of a loop costs little beside them. A phi would hide an index's shape.
+constexpr Tuning kTuning{.unroll_size = 300, .merges_partial_work = false};
 
 void refuse_assembly(KernelForm& kernel) {
   for (const llvm::CallInst* call : all_of_kind<llvm::CallInst>(kernel.entry())) {
