@@ -69,12 +69,15 @@ void inline_uniforms(KernelForm& kernel) {
 void separate_memories(KernelForm& kernel, bool distinct_buffers) {
   const KernelInterface& interface = kernel.program.interface;
   std::vector<std::pair<Instruction*, Value*>> accesses;
+  SmallDenseSet<unsigned> mixed_spaces;
+  if (!distinct_buffers) mixed_spaces.insert(kBuffer);
   for (Instruction& access : instructions(kernel.entry())) {
     const Use* pointer = pointer_operand(access);
     if (pointer == nullptr) continue;
     Value* base = base_of(*pointer);
-    // A pointer that may lead to several buffers must be taken to meet them all.
-    if (base->getType()->getPointerAddressSpace() == kBuffer && !as_op(base, Op::Argument)) distinct_buffers = false;
+    // A pointer that may lead to several variables or buffers must be taken to meet them all.
+    if (!as_op(base, Op::Argument) && !isa<AllocaInst, GlobalVariable>(base))
+      mixed_spaces.insert(base->getType()->getPointerAddressSpace());
     accesses.emplace_back(&access, base);
   }
   const bool writes_buffers =
@@ -90,8 +93,7 @@ void separate_memories(KernelForm& kernel, bool distinct_buffers) {
     const unsigned space = base->getType()->getPointerAddressSpace();
     const CallInst* argument = as_op(base, Op::Argument);
     std::pair key{space, argument != nullptr ? constant_operand(*argument, 0) : reinterpret_cast<std::uintptr_t>(base)};
-    if ((space == kBuffer && !distinct_buffers) || (scopes.size() >= kMaxScopes && !scopes.contains(key)))
-      key.second = 0;
+    if (mixed_spaces.contains(space) || (scopes.size() >= kMaxScopes && !scopes.contains(key))) key.second = 0;
     Metadata*& scope = scopes[key];
     if (scope == nullptr) scope = metadata.createAnonymousAliasScope(domain);
     own.push_back(scope);

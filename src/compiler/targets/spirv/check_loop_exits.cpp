@@ -14,15 +14,16 @@ bool check(KernelForm& kernel, const Sequence& sequence) {
     any = true;
     auto* branch = cast<BranchInst>(construct.block->getTerminator());
     BasicBlock* exit = sequence[index + 1].block;
-    // The driver would fold a second test of the condition itself. It does not know that no grid is empty.
+    // The driver would fold a second test of the condition itself. It does not know that no grid is empty. Only
+    // an invocation that leaves by itself writes the token, so it must be zero for those that the driver throws out.
     IRBuilder<> builder(branch);
-    Value* staying = emit_at(builder, Op::GridSize, 1);
-    Value* leaving = builder.getInt32(0);
+    Value* staying = builder.getInt32(0);
+    Value* leaving = emit_at(builder, Op::GridSize, 1);
     if (branch->getSuccessor(0) == exit) std::swap(staying, leaving);
     Value* token = builder.CreateSelect(branch->getCondition(), staying, leaving);
     builder.SetInsertPoint(exit->getFirstNonPHIIt());
     emit(builder, Op::Report,
-         {builder.CreateIsNotNull(token), builder.getInt32(kernel.site(FaultKind::LoopLimit, *branch))});
+         {builder.CreateIsNull(token), builder.getInt32(kernel.site(FaultKind::LoopLimit, *branch))});
   }
   return any;
 }

@@ -52,7 +52,7 @@ class Expansion : IRBuilder<> {
       case Intrinsic::is_fpclass:
         return is_in_class();
       case Intrinsic::copysign:
-        return CreateBitCast(CreateOr(CreateAnd(bits(a_), ~sign()), CreateAnd(bits(b_), sign())), type_);
+        return with_sign();
       case Intrinsic::round:
         return round_away();
       case Intrinsic::fmuladd:
@@ -177,6 +177,12 @@ class Expansion : IRBuilder<> {
     below_half.next(true);
     return CreateUnaryIntrinsic(Intrinsic::trunc,
                                 CreateFAdd(a_, CreateCopySign(ConstantFP::get(type_, below_half), a_)));
+  }
+
+  /// The usual two masks and an `or` are miscompiled by lavapipe 22 on AVX-512.
+  Value* with_sign() {
+    Value* differs = CreateAnd(CreateXor(bits(a_), bits(b_)), sign());
+    return CreateBitCast(CreateSelect(CreateIsNull(differs), bits(a_), CreateXor(bits(a_), sign())), type_);
   }
 
   Value* extreme_or_nan() {

@@ -47,7 +47,10 @@ Binary generate(KernelForm& kernel, const Target& target) {
   LW_PASS(split_wide_integers, kernel);
   run_pass(*kernel.module, "index_variables", [&] { binary.workgroup_bytes = index_variables(kernel, rules); });
   LW_PASS(clean_up, kernel);
-  if (target.has(Feature::LimitedLoops)) LW_PASS(check_loop_exits, kernel);
+  if (target.has(Feature::LimitedLoops)) {
+    LW_PASS(hide_zeros, kernel);
+    LW_PASS(check_loop_exits, kernel);
+  }
 
   Sequence body;
   run_pass(*kernel.module, "structurize", [&] { body = structurize(kernel.entry()); });

@@ -54,6 +54,9 @@ void expand_intrinsics(KernelForm& kernel);
 /// Splits integers of over 64 bits in two.
 void split_wide_integers(KernelForm& kernel);
 
+/// Replaces the float zeros of sums and products by ones that the driver cannot see. Lavapipe 22 takes `x * 0` for 0.
+void hide_zeros(KernelForm& kernel);
+
 /// Reports `FaultKind::LoopLimit` after each loop that ends while its condition holds.
 void check_loop_exits(KernelForm& kernel);
 

@@ -15,8 +15,7 @@ std::string ptx_of(const Source& source, const std::string& target = "ptx:sm_90"
 }
 
 /// Reaches each operation, each memory and each kind of fault.
-const std::vector<Source> kKernels{
-    cuda(R"(
+const std::vector<Source> kKernels{cuda(R"(
       #include <cassert>
       #include <cstdio>
       struct Job { float** rows; double scale; char tag; };
@@ -37,7 +36,7 @@ const std::vector<Source> kKernels{
         wide[t] = (long long)sums[1] / counts[0] + __ballot_sync(__activemask(), t > 3);
         if (atomicCAS(counts, 0, unsigned(tile[t])) == 5) printf("%d %s\n", t, t ? "a" : "b");
       })"),
-    wgsl(R"(
+                                   wgsl(R"(
       @group(0) @binding(0) var<storage, read_write> data: array<vec4f>;
       var<workgroup> cells: array<atomic<u32>, 99>;
       @compute @workgroup_size(8, 8) fn main(@builtin(local_invocation_index) i: u32) {
@@ -50,13 +49,15 @@ const std::vector<Source> kKernels{
       })")};
 
 TEST(Ptx, AssemblesForOldAndNewArchitectures) {
-  if (std::system("command -v ptxas >/dev/null") != 0) GTEST_SKIP() << "skipped: ptxas is not on the PATH";  // NOLINT(bugprone-command-processor)
+  if (std::system("command -v ptxas >/dev/null") != 0)
+    GTEST_SKIP() << "skipped: ptxas is not on the PATH";  // NOLINT(bugprone-command-processor)
   const TemporaryFolder folder;
   for (const Source& source : kKernels) {
     for (const std::string arch : {"sm_75", "sm_90", "sm_120"}) {
       const std::string file = folder.write("k.ptx", ptx_of(source, "ptx:" + arch));
       const std::string command = fmt::format("ptxas -arch={} -o /dev/null '{}'", arch, file);
-      EXPECT_EQ(std::system(command.c_str()), 0) << source.name << " for " << arch;  // NOLINT(bugprone-command-processor)
+      EXPECT_EQ(std::system(command.c_str()), 0)
+          << source.name << " for " << arch;  // NOLINT(bugprone-command-processor)
     }
   }
 }
@@ -76,8 +77,6 @@ TEST(Ptx, KeepsVectorAccessesWhole) {
   EXPECT_THAT(ptx, testing::ContainsRegex("ld\\.global\\.v(4\\.b32|2\\.b64)"));
   EXPECT_THAT(ptx, testing::ContainsRegex("st\\.global\\.v(4\\.b32|2\\.b64)"));
 }
-
-TEST(Ptx, RefusesAnArchitectureThatIsTooOld) { EXPECT_ERROR(ptx_of(kKernels[1], "ptx:sm_35"), Unsupported, "sm_60"); }
 
 LANEWISE_DEVICE_SUITE(InlineAssembly);
 

@@ -82,7 +82,8 @@ void Writer::write_phis(BasicBlock& block) {
 
 void Writer::complete_phis() {
   for (const auto& [position, value, from] : phi_operands_) {
-    out_.patch(position, isa<UndefValue>(value) ? out_.shared(spv::OpUndef, type_of(value->getType())) : id(value));
+    // `undef` is written as zero: with OpUndef, lavapipe 22 loses values that other invocations carry round a loop.
+    out_.patch(position, id(value));
     out_.patch(position + 1, exits_.at(from));
   }
 }
