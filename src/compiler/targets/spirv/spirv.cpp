@@ -35,7 +35,10 @@ Binary generate(KernelForm& kernel, const Target& target) {
   LW_PASS(expand_memory_intrinsics, kernel);
   if (fuses) LW_PASS(fuse_multiply_adds, kernel);
   LW_PASS(narrow_barriers, kernel);
-  if (kernel.program.interface.language == Language::Cuda) LW_PASS(attend_barriers, kernel);
+  if (kernel.program.interface.language == Language::Cuda) {
+    LW_PASS(finish_in_place, kernel);
+    LW_PASS(attend_barriers, kernel);
+  }
   LW_PASS(zero_workgroup_memory, kernel);
   LW_PASS(lower_guards, kernel);
 

@@ -18,6 +18,9 @@ void fuse_multiply_adds(KernelForm& kernel);
 /// Takes buffer memory out of each barrier that has no buffer accesses to order.
 void narrow_barriers(KernelForm& kernel);
 
+/// Makes the invocations that return early finish their work before the others reach their next barrier.
+void finish_in_place(KernelForm& kernel);
+
 /// Makes the invocations that would return early attend the later barriers, doing nothing else.
 void attend_barriers(KernelForm& kernel);
 

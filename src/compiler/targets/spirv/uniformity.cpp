@@ -62,7 +62,6 @@ void Uniformity::visit(const Sequence& sequence, bool some_idle) {
     if (!is_uniform(cast<BranchInst>(construct.block->getTerminator())->getCondition())) divergent_.insert(&construct);
     const bool idle_inside = some_idle || is_divergent(construct);
     phis_vary = has_barrier(construct) ? is_divergent(construct) : idle_inside;
-    if (idle_inside && !has_barrier(construct)) continue;
     visit(construct.body, idle_inside);
     visit(construct.otherwise, idle_inside);
   }
