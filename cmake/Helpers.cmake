@@ -54,25 +54,21 @@ endfunction()
 # lanewise_embed(TARGET FUNCTION BASE_DIR FILES...) adds `std::span<const EmbeddedFile> lanewise::FUNCTION()` to a target.
 # Each file is named by its path below BASE_DIR.
 function(lanewise_embed target function base)
-  set(assembly "")
-  set(declarations "")
+  set(arrays "")
   set(rows "")
   set(index 0)
   foreach(file IN LISTS ARGN)
     file(RELATIVE_PATH name ${base} ${file})
-    set(symbol lanewise_${function}_${index})
-    string(APPEND assembly ".balign 16\n${symbol}: .incbin \"${file}\"\n${symbol}_end: .byte 0\n")
-    string(APPEND declarations "extern \"C\" [[gnu::visibility(\"hidden\")]] const char ${symbol}[], ${symbol}_end[];\n")
-    string(APPEND rows "      {\"${name}\", {${symbol}, ${symbol}_end}},\n")
+    string(APPEND arrays "alignas(16) const unsigned char k${index}[] = {\n#embed \"${file}\" suffix(,)\n0};\n")
+    string(APPEND rows "      {\"${name}\", {reinterpret_cast<const char*>(k${index}), sizeof k${index} - 1}},\n")
     math(EXPR index "${index} + 1")
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
-// ccache:disable
+// Unlike the assembler's way of including a file, this one shows ccache that the object depends on it.
+#pragma clang diagnostic ignored "-Wc23-extensions"
 #include "core/embedded.hpp"
-asm(R"(.pushsection .rodata
-@assembly@.popsection)");
-@declarations@
+@arrays@
 namespace lanewise {
 std::span<const EmbeddedFile> @function@() {
   static const EmbeddedFile kFiles[] = {
