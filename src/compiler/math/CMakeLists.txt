@@ -10,7 +10,7 @@ set(out ${CMAKE_CURRENT_BINARY_DIR})
 set(unary sinpi cospi asin acos atan sinh cosh asinh acosh atanh exp10 expm1 log10 log1p logb ilogb cbrt rsqrt erfc
           lgamma)
 set(binary atan2 hypot nextafter)
-set(symbols _Z5ldexpfi _Z5ldexpdi _Z3erfd _Z4log2d)
+set(symbols _Z3erfd _Z4log2d)
 foreach(name IN LISTS unary binary)
   string(LENGTH ${name} length)
   if(name IN_LIST binary)

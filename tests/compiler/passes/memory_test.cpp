@@ -38,7 +38,8 @@ TEST_P(Memory, ConstantIndicesPastAVariableReadZero) {
       int sum = 0;
       for (int i = 0; i <= 4; ++i) sum += cells[i];
       out[4] = sum;
-    })"), groups(1).block(1), out);
+    })"),
+               groups(1).block(1), out);
   EXPECT_THAT(out.download(), ElementsAre(1, 2, 3, 4, 10));
 }
 
@@ -50,14 +51,21 @@ TEST_P(Memory, RandomIndicesOfEveryWidthStayInsideAView) {
       __global__ void k(int* data, const long long* picks, int* seen, int shift) {{
         const {0} i = ({0})picks[threadIdx.x];
         seen[threadIdx.x] = data[({0})(i + 1)] + 1000 * (data + shift)[i];
-      }})", type));
-    std::vector<long long> picks{-2, -1, 0, kSize - 2, kSize - 1, kSize, INT_MAX, INT_MIN, 1LL << 30, 1LL << 32, (1LL << 32) - 1};
-    while (picks.size() < 64) picks.push_back(static_cast<long long>(random() % 60) - 10 + (random() % 4 == 0 ? 1LL << (random() % 60) : 0));
+      }})",
+                                                type));
+    std::vector<long long> picks{-2,      -1,      0,         kSize - 2, kSize - 1,      kSize,
+                                 INT_MAX, INT_MIN, 1LL << 30, 1LL << 32, (1LL << 32) - 1};
+    while (picks.size() < 64)
+      picks.push_back(static_cast<long long>(random() % 60) - 10 + (random() % 4 == 0 ? 1LL << (random() % 60) : 0));
     auto seen = device().zeros<int>(picks.size());
-    device().run(kernel, groups(1).block(64), iota(3 * kSize, 1 - kSize).view(kSize, kSize), device().upload(picks), seen, 3);
+    device().run(kernel, groups(1).block(64), iota(3 * kSize, 1 - kSize).view(kSize, kSize), device().upload(picks),
+                 seen, 3);
 
     const auto narrow = [&](long long i) -> long long {
-      return type[0] == 'i' ? static_cast<int>(i) : type[0] == 'u' ? static_cast<long long>(static_cast<unsigned>(i)) : type[0] == 's' ? static_cast<short>(i) : i;
+      return type[0] == 'i'   ? static_cast<int>(i)
+             : type[0] == 'u' ? static_cast<long long>(static_cast<unsigned>(i))
+             : type[0] == 's' ? static_cast<short>(i)
+                              : i;
     };
     const auto at = [](long long i) { return i >= 0 && i < kSize ? static_cast<int>(i) + 1 : 0; };
     std::vector<int> expected;
@@ -74,14 +82,16 @@ TEST_P(Memory, AnIndexThatWrapsIsWrittenWhereItWasChecked) {
       out[i] = 1;
       out[i + 0x7fffffff] = 2;
       out[i + 0x7fffffff + 2] = 3;
-    })"), groups(1).block(1), out, INT_MIN + 2);
+    })"),
+               groups(1).block(1), out, INT_MIN + 2);
   EXPECT_THAT(out.download(), ElementsAre(0, 2, 0, 3));
 }
 
 TEST_P(Memory, ADroppedWriteIsNotReadBack) {
   auto data = iota(2);
   auto out = device().zeros<int>(1);
-  device().run(contained("__global__ void k(int* data, int* out, int i) { data[i] = 5; *out = data[i] + 1; }"), groups(1).block(1), data, out, 2);
+  device().run(contained("__global__ void k(int* data, int* out, int i) { data[i] = 5; *out = data[i] + 1; }"),
+               groups(1).block(1), data, out, 2);
   EXPECT_EQ(out.at(0), 1);
 }
 
@@ -99,15 +109,18 @@ TEST_P(Memory, TheFirstCauseIsReportedWithItsLineAndName) {
   device().run(cuda("__global__ void k(int* out, const int* counts) {\n"
                     "  int count = counts[threadIdx.x];\n"
                     "  out[threadIdx.x] = 12 / count;\n"
-                    "}"), groups(1).block(3), iota(3), iota(2, 1));
+                    "}"),
+               groups(1).block(3), iota(3), iota(2, 1));
   EXPECT_ERROR(device().wait(), Fault, "kernel.cu:2");
 }
 
 TEST_P(Memory, WgslCanReportToo) {
-  const Kernel kernel = device().compile(wgsl("@group(0) @binding(0) var<storage, read_write> data: array<i32>;\n"
-                                              "@compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {\n"
-                                              "  data[i] = 1;\n"
-                                              "}"), {.faults = Faults::Report});
+  const Kernel kernel =
+      device().compile(wgsl("@group(0) @binding(0) var<storage, read_write> data: array<i32>;\n"
+                            "@compute @workgroup_size(4) fn main(@builtin(local_invocation_index) i: u32) {\n"
+                            "  data[i] = 1;\n"
+                            "}"),
+                       {.faults = Faults::Report});
   device().run(kernel, groups(1), iota(3));
   EXPECT_ERROR(device().wait(), Fault, "kernel.wgsl:3");
 }
@@ -125,8 +138,24 @@ TEST_P(Memory, APointerMayLeadToAnyMemory) {
       __syncthreads();
       const int* places[4] = {own, shared + 4, table, data};
       out[t] = places[t][t == 1 ? -1 : t];
-    })"), groups(1).block(4), data, out);
+    })"),
+               groups(1).block(4), data, out);
   EXPECT_THAT(out.download(), ElementsAre(10, 23, 32, 103));
+}
+
+TEST_P(Memory, APointerChosenWithinAVariableSeesItsStores) {
+  auto data = device().upload({3, 5});
+  device().run(contained(R"(
+    struct Pair { int a, b; };
+    __device__ int& larger(Pair& pair) { return pair.a > pair.b ? pair.a : pair.b; }
+    __global__ void k(int* data) {
+      Pair pair{data[0], data[1]};
+      larger(pair) += 100;
+      data[0] = pair.a;
+      data[1] = pair.b;
+    })"),
+               groups(1).block(1), data);
+  EXPECT_THAT(data.download(), ElementsAre(3, 105));
 }
 
 TEST_P(Memory, StoredPointersAreCheckedAgainstTheirOwnBuffer) {
@@ -167,7 +196,8 @@ TEST_P(Memory, CopiesAreCheckedPieceByPiece) {
       Long copy = *(Long*)data;
       ((Long*)data)[1] = copy;
       __builtin_memmove(data + 1, data, bytes);
-    })"), groups(1).block(1), data, 12);
+    })"),
+               groups(1).block(1), data, 12);
   const std::vector<int> got = data.download();
   EXPECT_THAT(std::vector(got.begin(), got.begin() + 5), ElementsAre(0, 0, 1, 2, 4));
   EXPECT_EQ(got[299], 99);
@@ -196,7 +226,8 @@ TEST_P(Memory, NothingIsForwardedAcrossABarrier) {
       if (threadIdx.x == 40) *cell = 5;
       __syncthreads();
       out[threadIdx.x] = *cell - before;
-    })"), groups(1).block(64), cell, out);
+    })"),
+               groups(1).block(64), cell, out);
   EXPECT_THAT(out.download(), Each(5));
 }
 
@@ -212,13 +243,16 @@ TEST_P(Memory, WorkgroupMemoryThatIsOnlyPartlyWrittenStartsAtZero) {
         if i == 0 {{
           for (var j = 0; j < {0}; j++) {{ out[g.x] += cells[j]; cells[j] = 9; }}
         }}
-      }})", size)), groups(50), out);
+      }})",
+                                  size)),
+                 groups(50), out);
     EXPECT_THAT(out.download(), Each(64)) << size;
   }
 }
 
 TEST_P(Memory, WorkgroupMemoryMayFillTheDevice) {
-  const auto count = static_cast<int>(std::min<std::uint64_t>(device().info().limits.max_workgroup_bytes, 128 << 10) / 8);
+  const auto count =
+      static_cast<int>(std::min<std::uint64_t>(device().info().limits.max_workgroup_bytes, 128 << 10) / 8);
   auto out = device().zeros<int>(2);
   device().run(cuda(fmt::format(R"(
     __global__ void k(int* out) {{
@@ -227,7 +261,9 @@ TEST_P(Memory, WorkgroupMemoryMayFillTheDevice) {
       for (int i = threadIdx.x; i < {0}; i += 64) fixed[i] = i, dynamic[i / 2] = -1;
       __syncthreads();
       if (threadIdx.x < 2) out[threadIdx.x] = fixed[threadIdx.x * ({0} - 1)] + dynamic[threadIdx.x];
-    }})", count)), groups(1).block(64).shared(2 * count), out);
+    }})",
+                                count)),
+               groups(1).block(64).shared(2 * count), out);
   EXPECT_THAT(out.download(), ElementsAre(-1, count - 2));
 }
 
@@ -235,7 +271,8 @@ TEST(Interface, SaysWhatTheCodeReadsAndWrites) {
   const KernelInterface interface = inspect(cuda(R"(
     __global__ void k(int* from, int* to, int* both, int* unused) { *to = *from + atomicAdd(both, 1); })"));
   std::string uses;
-  for (const Parameter& parameter : interface.parameters) uses += fmt::format("{}{} ", parameter.read ? "r" : "-", parameter.written ? "w" : "-");
+  for (const Parameter& parameter : interface.parameters)
+    uses += fmt::format("{}{} ", parameter.read ? "r" : "-", parameter.written ? "w" : "-");
   EXPECT_EQ(uses, "r- -w rw -- ");
 }
 

@@ -13,6 +13,10 @@ double log1p(double);
 float erfc(float);
 float lgamma(float);
 double lgamma(double);
+float sinpi(float);
+double sinpi(double);
+float cospi(float);
+double cospi(double);
 
 namespace lanewise::routines {
 
@@ -42,8 +46,38 @@ T log_gamma(T x) {
   return pick(abs(x) == kInfinity<T>, kInfinity<T>, lgamma(pick(abs(x) < kTiny, abs(x), x)));
 }
 
+template <typename T>
+T sine_of_half_turns(T x) {
+  const T sine = sinpi(x);
+  return pick(sine == 0, with_sign(sine, x), sine);
+}
+
+/// Adding zero turns -0 into 0.
+template <typename T>
+T cosine_of_half_turns(T x) {
+  return cospi(x) + T{0};
+}
+
+/// In three products, of which only one can round: a step down stays a whole significand above the subnormals.
+template <typename T>
+T scale_by_power_of_two(T x, int exponent) {
+  constexpr int kLeast = 1 - kBias<T>;
+  const auto take_step = [&] {
+    const int step = pick(exponent > kBias<T>, kBias<T>, pick(exponent < kLeast, kLeast + kFraction<T> + 1, 0));
+    exponent -= step;
+    x *= power_of_two<T>(step);
+  };
+  take_step();
+  take_step();
+  return x * power_of_two<T>(pick(exponent > kBias<T>, kBias<T>, pick(exponent < kLeast, kLeast, exponent)));
+}
+
 }  // namespace
 
+extern "C" float LW_SYMBOL(ldexp, f32)(float x, int exponent) { return scale_by_power_of_two(x, exponent); }
+extern "C" double LW_SYMBOL(ldexp, f64)(double x, int exponent) { return scale_by_power_of_two(x, exponent); }
+LW_EXPORT(1, sinpi, sine_of_half_turns)
+LW_EXPORT(1, cospi, cosine_of_half_turns)
 LW_EXPORT_1(asin, f64, double, keep_sign<asin>)
 LW_EXPORT_1(atan, f64, double, keep_sign<atan>)
 LW_EXPORT_1(sinh, f64, double, keep_sign<sinh>)

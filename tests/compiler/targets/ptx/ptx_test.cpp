@@ -48,16 +48,18 @@ const std::vector<Source> kKernels{cuda(R"(
         data[i] = subgroupMax(v) + f32(atomicLoad(&cells[i])) + f32(subgroupInclusiveAdd(f16(v.w)));
       })")};
 
+bool ptxas(const std::string& arguments) {
+  // NOLINTNEXTLINE(bugprone-command-processor)
+  return std::system(fmt::format("'{}' {}", LANEWISE_PTXAS, arguments).c_str()) == 0;
+}
+
 TEST(Ptx, AssemblesForOldAndNewArchitectures) {
-  if (std::system("command -v ptxas >/dev/null") != 0)
-    GTEST_SKIP() << "skipped: ptxas is not on the PATH";  // NOLINT(bugprone-command-processor)
+  if (!ptxas("--version >/dev/null")) GTEST_SKIP() << "skipped: ptxas is neither on the PATH nor to be had from PyPI";
   const TemporaryFolder folder;
   for (const Source& source : kKernels) {
     for (const std::string arch : {"sm_75", "sm_90", "sm_120"}) {
       const std::string file = folder.write("k.ptx", ptx_of(source, "ptx:" + arch));
-      const std::string command = fmt::format("ptxas -arch={} -o /dev/null '{}'", arch, file);
-      EXPECT_EQ(std::system(command.c_str()), 0)
-          << source.name << " for " << arch;  // NOLINT(bugprone-command-processor)
+      EXPECT_TRUE(ptxas(fmt::format("-arch={} -o /dev/null '{}'", arch, file))) << source.name << " for " << arch;
     }
   }
 }

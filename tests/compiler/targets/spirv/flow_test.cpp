@@ -22,7 +22,8 @@ TEST_P(SpirvFlow, ThreadsReturnBeforeAUniformLoopOfBarriers) {
         __syncthreads();
       }
       data[96 * blockIdx.x + t] = value;
-    })"), {3, 96}, std::vector<int>(288, -1));
+    })"),
+                          {3, 96}, std::vector<int>(288, -1));
   for (int i = 0; i < 288; ++i) {
     const int n = i / 96 * 35;
     EXPECT_EQ(result[i], i % 96 < n ? (i % 96 + n - 1) % n : -1) << i;
@@ -43,8 +44,23 @@ TEST_P(SpirvFlow, ThreadsLeaveALoopOfBarriersOneByOne) {
         seen += present[round];
       }
       data[t] = seen;
-    })"), {1, 70}, std::vector<int>(70));
+    })"),
+                          {1, 70}, std::vector<int>(70));
   for (int t = 0; t < 70; ++t) EXPECT_EQ(result[t], (t + 1) * 70 - t * (t + 1) / 2) << t;
+}
+
+TEST_P(SpirvFlow, AThreadThatReturnsFinishesBeforeTheOthersPassTheBarrier) {
+  const auto result = run(cuda(R"(__global__ void k(unsigned* data) {
+      __shared__ unsigned last;
+      for (unsigned round = 0; round < data[4]; ++round) {
+        if (threadIdx.x == round) { last = 10 + round; return; }
+        __syncthreads();
+        data[threadIdx.x] += last;
+        __syncthreads();
+      }
+    })"),
+                          {1, 4}, std::vector<std::uint32_t>{0, 0, 0, 0, 3});
+  EXPECT_THAT(result, testing::ElementsAre(0, 10, 21, 33, 3));
 }
 
 TEST_P(SpirvFlow, ALongLoopIsRightOrReported) {
@@ -54,7 +70,8 @@ TEST_P(SpirvFlow, ALongLoopIsRightOrReported) {
       var x = 1u;
       for (var i = 0u; i < data[t]; i++) { x = (x ^ (x >> 7)) * 31 + i; }
       data[t] = x;
-    })"), {1, 2}, std::vector<std::uint32_t>{3, 600001});
+    })"),
+                          {1, 2}, std::vector<std::uint32_t>{3, 600001});
   if (const std::optional<FaultSite> fault = take_fault()) {
     EXPECT_TRUE(target().has(Feature::LimitedLoops));
     EXPECT_EQ(fault->kind, FaultKind::LoopLimit);
@@ -79,7 +96,8 @@ TEST_P(SpirvFlow, SubgroupOperationsStayInsideTheLoopThatTheyLeave) {
           break;
         }
       }
-    })"), {1, 128}, std::vector<std::uint32_t>(128));
+    })"),
+                          {1, 128}, std::vector<std::uint32_t>(128));
   EXPECT_THAT(result, Each(3 * target().subgroup_size / 4));
 }
 
