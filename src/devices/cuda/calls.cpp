@@ -63,7 +63,8 @@ constexpr std::array<std::string_view, Movers::kCopyWidths.size()> kCopyElement 
     "ld.global.u32 word, [from]; st.global.u32 [at], word;", kCopyByte};
 constexpr std::string_view kFillElement = "st.global.v2.u64 [at], {source, source};";
 constexpr std::string_view kFillByte =
-    "cvt.u32.u64 word, at; and.b32 word, word, 7; shl.b32 word, word, 3; shr.u64 a, source, word; st.global.u8 [at], a;";
+    "cvt.u32.u64 word, at; and.b32 word, word, 7; shl.b32 word, word, 3; shr.u64 a, source, word; st.global.u8 [at], "
+    "a;";
 
 std::string copy_name(std::size_t index) { return fmt::format("lanewise_copy{}", Movers::kCopyWidths[index]); }
 constexpr const char* kFillName = "lanewise_fill";
@@ -90,10 +91,11 @@ Movers::Movers(const Context& context) : module(context, movers_ptx()), fill(mod
 Call::Call(const Movers& movers, const Command& command) {
   std::visit(Visitor{[&](const Launch& launch) {
                        parameter_ = launch.arguments.data();
-                       node_.function = static_cast<const Kernel&>(*launch.pipeline).function_for(launch.block);
+                       const auto& kernel = static_cast<const Kernel&>(*launch.pipeline);
+                       node_.function = kernel.function_for(launch.block);
                        node_.grid = launch.grid;
                        node_.block = launch.block;
-                       node_.shared_bytes = launch.dynamic_shared_bytes;
+                       node_.shared_bytes = kernel.implicit_shared_bytes() + launch.dynamic_shared_bytes;
                      },
                      [&](const Copy& copy) {
                        const std::uint64_t distance = address_of(copy.to) - address_of(copy.from);

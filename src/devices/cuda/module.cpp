@@ -52,11 +52,14 @@ FunctionHandle Module::function(const char* name) const {
 }
 
 Kernel::Kernel(const Context& context, const Binary& binary)
-    : module_(context, binary.code), function_(module_.function(abi::kPtxEntry)) {
+    : module_(context, binary.code),
+      function_(module_.function(abi::kPtxEntry)),
+      implicit_shared_bytes_(binary.workgroup_bytes > abi::kPtxStaticSharedBytes ? binary.workgroup_bytes : 0) {
   const Context::Scope scope(context);
   int static_bytes = 0;
   check(api().cuFuncGetAttribute(&max_threads_, FunctionAttribute::MaxThreads, function_), "describe the kernel");
-  check(api().cuFuncGetAttribute(&static_bytes, FunctionAttribute::StaticSharedBytes, function_), "describe the kernel");
+  check(api().cuFuncGetAttribute(&static_bytes, FunctionAttribute::StaticSharedBytes, function_),
+        "describe the kernel");
   // Past 48 KiB a kernel has to ask. Asking costs nothing in launches that use less.
   const int room = device_attribute(context.device(), DeviceAttribute::MaxSharedBytesOptIn) - static_bytes;
   check(api().cuFuncSetAttribute(function_, FunctionAttribute::MaxDynamicSharedBytes, room), "allow shared memory");

@@ -28,10 +28,13 @@ class Kernel final : public Pipeline {
 
   /// Throws `Unsupported` if the kernel needs too many registers for so large a block.
   FunctionHandle function_for(const Dim3& block) const;
+  /// The part of its own workgroup memory that CUDA takes only as dynamic memory.
+  std::uint32_t implicit_shared_bytes() const { return implicit_shared_bytes_; }
 
  private:
   Module module_;
   FunctionHandle function_;
+  std::uint32_t implicit_shared_bytes_;
   int max_threads_ = 0;
 };
 

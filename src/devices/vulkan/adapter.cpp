@@ -117,8 +117,8 @@ bool choose_queue(Adapter& adapter) {
   const auto families =
       enumerate<VkQueueFamilyProperties>(instance().vkGetPhysicalDeviceQueueFamilyProperties, adapter.handle);
   for (const VkQueueFlags tested : {VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT, +VK_QUEUE_COMPUTE_BIT}) {
-    const auto family =
-        std::ranges::find_if(families, [&](const auto& each) { return (each.queueFlags & tested) == VK_QUEUE_COMPUTE_BIT; });
+    const auto family = std::ranges::find_if(
+        families, [&](const auto& each) { return (each.queueFlags & tested) == VK_QUEUE_COMPUTE_BIT; });
     if (family == families.end()) continue;
     adapter.queue_family = family - families.begin();
     adapter.timestamp_bits = family->timestampValidBits;
@@ -132,13 +132,14 @@ std::optional<Adapter> examine(VkPhysicalDevice device) {
   instance().vkGetPhysicalDeviceProperties(device, &basics);
   if (basics.apiVersion < VK_API_VERSION_1_2) return std::nullopt;
   const Features features(device);
-  Adapter adapter{.handle = device,
-                  .target = {.kind = TargetKind::Spirv,
-                             .push_constant_bytes = std::min(basics.limits.maxPushConstantsSize, kMaxPushConstantBytes)},
-                  .type = basics.deviceType,
-                  .limits = basics.limits,
-                  .requires_full_subgroups = features.require_full_subgroups(),
-                  .dispatches_any_grid = basics.limits.maxComputeWorkGroupCount[0] >= kMaxGrid.x};
+  Adapter adapter{
+      .handle = device,
+      .target = {.kind = TargetKind::Spirv,
+                 .push_constant_bytes = std::min(basics.limits.maxPushConstantsSize, kMaxPushConstantBytes)},
+      .type = basics.deviceType,
+      .limits = basics.limits,
+      .requires_full_subgroups = features.require_full_subgroups(),
+      .dispatches_any_grid = basics.limits.maxComputeWorkGroupCount[0] >= kMaxGrid.x};
   if (!features.suffice() || !choose_queue(adapter)) return std::nullopt;
   instance().vkGetPhysicalDeviceMemoryProperties(device, &adapter.memory);
   const Properties properties(device, features);
@@ -150,17 +151,21 @@ std::optional<Adapter> examine(VkPhysicalDevice device) {
   return adapter;
 }
 
+int rank(const Adapter& adapter) {
+  return adapter.type == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU ? 0 : adapter.info.is_gpu ? 1 : 2;
+}
+
 }  // namespace
 
 std::vector<Adapter> find_adapters() {
   instance().origin.require_unforked();
   std::vector<Adapter> adapters;
-  for (VkPhysicalDevice device : enumerate<VkPhysicalDevice>(instance().vkEnumeratePhysicalDevices, instance().handle)) {
-    if (auto adapter = examine(device)) adapters.push_back(std::move(*adapter));
+  for (VkPhysicalDevice device :
+       enumerate<VkPhysicalDevice>(instance().vkEnumeratePhysicalDevices, instance().handle)) {
+    if (auto adapter = examine(device)) {
+      adapters.insert(std::ranges::upper_bound(adapters, rank(*adapter), {}, rank), std::move(*adapter));
+    }
   }
-  std::ranges::stable_sort(adapters, {}, [](const Adapter& adapter) {
-    return std::pair(!adapter.info.is_gpu, adapter.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU);
-  });
   for (std::uint32_t index = 0; index < adapters.size(); ++index) adapters[index].info.index = index;
   return adapters;
 }
