@@ -1,0 +1,2 @@
+add_executable(lanewise_bench_runtime lanewise.cpp)
+target_link_libraries(lanewise_bench_runtime PRIVATE lanewise)
