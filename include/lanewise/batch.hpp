@@ -71,12 +71,18 @@ class LANEWISE_API Batch {
   /// Calls `function` on another thread, after all earlier work and before all later work. It may read and write
   /// buffers and launch kernels. If it throws, the rest of the batch is skipped and the next wait throws the same.
   Batch& host(std::function<void()> function);
+  /// The same for a function that touches only these buffers, so that work on others need not wait for it. It only
+  /// reads those that are read-only views.
+  Batch& host(std::function<void()> function, std::vector<AnyBuffer> buffers);
   /// Holds back the rest of the batch, and later work that depends on it, until the timeline reaches `value`.
   Batch& wait(const Timeline& timeline, std::uint64_t value);
   /// Signals once the commands before it have ended, even if they failed or were cancelled.
   Batch& signal(const Timeline& timeline, std::uint64_t value);
   /// Keeps the commands on its two sides from overlapping. No result ever depends on it.
   Batch& barrier();
+
+  /// `Device::scratch` bytes that the batch keeps. Asking for a slot again gives the same memory, if that is enough.
+  AnyBuffer scratch(std::size_t slot, std::size_t bytes);
 
   /// Labels the last command.
   Batch& label(std::string text);

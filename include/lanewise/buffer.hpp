@@ -63,6 +63,10 @@ class LANEWISE_API AnyBuffer {
   /// `from` has the same size and elements. It may overlap this buffer.
   void copy_from(const AnyBuffer& from) const;
 
+  /// Makes later work on another library's CUDA stream, a `CUstream`, wait for the work submitted on this buffer so
+  /// far. The host does not wait. The other way round, Lanewise's work waits for CUDA's legacy default stream.
+  void hand_to_stream(std::uintptr_t stream) const;
+
   /// Gives up the whole allocation now. Work already submitted is not affected; any later use is an error.
   void free() const;
   bool is_freed() const;

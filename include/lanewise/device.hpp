@@ -75,6 +75,14 @@ class LANEWISE_API Device {
     return zeros(detail::kElementOf<T>, count).template as<T>();
   }
 
+  /// A buffer whose first contents are left open. It costs no fill, and may be memory that earlier work still uses,
+  /// since its own work comes after that.
+  AnyBuffer scratch(Element element, std::size_t count) const;
+  template <Plain T>
+  Buffer<T> scratch(std::size_t count) const {
+    return scratch(detail::kElementOf<T>, count).template as<T>();
+  }
+
   AnyBuffer upload(Element element, std::span<const std::byte> bytes) const;
   template <PlainRange R, typename T = std::ranges::range_value_t<R>>
   Buffer<T> upload(const R& values) const {
@@ -135,8 +143,24 @@ class LANEWISE_API Device {
 
   Batch batch(std::string label = {}) const;
 
+  // ---- Work on the host.
+
+  /// Waits as a read of the buffers would, then calls `function` and returns when it has. On the CPU the function may
+  /// use the memory at their `address()`.
+  void on_host(const std::vector<AnyBuffer>& buffers, const std::function<void()>& function) const;
+  /// Calls `body(first, end)` on the CPU device's threads and the caller's, for ranges that cover `[0, count)`, and
+  /// returns when all have. Ranges start in rising order, and an index should be some microseconds of work. `body`
+  /// must not use the device. The first exception that it throws comes out here.
+  void parallel_for(std::size_t count, const std::function<void(std::size_t, std::size_t)>& body) const;
+
+  // ---- Waiting.
+
   /// Waits for all work submitted so far, and throws the first failure that no wait has reported.
   void wait() const;
+  /// As `wait`, but false if the limit comes first.
+  [[nodiscard]] bool wait_for(Seconds limit) const;
+  /// Cancels all work submitted so far, as far as `Ticket::cancel` can.
+  void cancel() const;
 
   /// What kernels print goes to `sink` at each wait. An empty sink, the default, means standard output.
   void set_print_sink(std::function<void(std::string_view)> sink) const;

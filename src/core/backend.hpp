@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -85,6 +86,7 @@ struct Recording {
 /// Numbers submissions from 1. One counts as complete only when all before it are.
 using Serial = std::uint64_t;
 using Deadline = std::chrono::steady_clock::time_point;
+using RangeBody = std::function<void(std::size_t first, std::size_t end)>;
 
 /// One open device with one queue. The runtime makes the calls marked "in order" under one lock; the rest may come
 /// from any thread at any time. Failures are `Error`s of kind `OutOfMemory`, `Unsupported` or `DeviceLost`.
@@ -126,6 +128,11 @@ class Backend {
   virtual bool wait(Serial serial, Deadline deadline = Deadline::max()) = 0;
   /// Asks that a submission end early. False where the device cannot do that, or it has already ended.
   virtual bool cancel(Serial /*serial*/) { return false; }
+
+  /// Runs `body` over `[0, count)` on the device's threads, and waits. False where they are not the host's.
+  virtual bool parallel_for(std::size_t /*count*/, const RangeBody& /*body*/) { return false; }
+  /// In order. Makes a stream of the driver's wait for all submissions. False where there are no such streams.
+  virtual bool hand_to_stream(std::uintptr_t /*stream*/) { return false; }
 };
 
 /// One kind of device.

@@ -10,6 +10,7 @@
 
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/memory/transfers.hpp"
 
 namespace lanewise {
 namespace {
@@ -145,7 +146,24 @@ std::vector<BufferEvent> Device::buffer_events() const { return state_->buffers.
 
 void Device::clear_buffer_events() const { state_->buffers.clear_events(); }
 
-void Device::wait() const { state_->queue.wait_for_all(); }
+void Device::on_host(const std::vector<AnyBuffer>& buffers, const std::function<void()>& function) const {
+  std::vector<detail::Use> uses;
+  uses.reserve(buffers.size());
+  for (const AnyBuffer& buffer : buffers) uses.push_back(host_use(*state_, buffer));
+  state_->queue.call_on_host({uses}, function);
+}
+
+void Device::parallel_for(std::size_t count, const backend::RangeBody& body) const {
+  if (!state_->backend->parallel_for(count, body)) {
+    fail(ErrorKind::Unsupported, "{} cannot run the host's code; use the cpu device for that", id());
+  }
+}
+
+void Device::wait() const { state_->queue.wait_for_all(backend::Deadline::max()); }
+
+bool Device::wait_for(Seconds limit) const { return state_->queue.wait_for_all(detail::deadline_after(limit)); }
+
+void Device::cancel() const { state_->queue.cancel_all(); }
 
 void Device::set_print_sink(std::function<void(std::string_view)> sink) const {
   state_->printer.set_sink(std::move(sink));

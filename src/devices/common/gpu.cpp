@@ -93,6 +93,7 @@ class GpuBackend final : public Backend {
 
   Serial completed() override { return gpu_->completed(); }
   bool wait(Serial serial, Deadline deadline) override { return gpu_->wait(serial, deadline); }
+  bool hand_to_stream(std::uintptr_t stream) override { return gpu_->hand_to_stream(stream); }
 
  private:
   template <typename Run, typename Fetch>

@@ -42,6 +42,7 @@ class Gpu {
   virtual Serial submitted() const = 0;
   virtual Serial completed() = 0;
   virtual bool wait(Serial serial, Deadline deadline) = 0;
+  virtual bool hand_to_stream(std::uintptr_t /*stream*/) { return false; }
 };
 
 /// Adds what all GPUs share: transfers, recordings, and grids that the host has to fetch.

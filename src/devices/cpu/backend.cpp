@@ -10,6 +10,7 @@
 #include "devices/cpu/kernel.hpp"
 #include "devices/cpu/memory.hpp"
 #include "devices/cpu/processor.hpp"
+#include "devices/cpu/share_range.hpp"
 
 namespace lanewise::backend {
 namespace cpu {
@@ -36,7 +37,8 @@ std::unique_ptr<Task> task_for(const Command& command) {
                                                caching_for(copy.to.size), command.barrier);
                             },
                             [&](const Fill& fill) {
-                              return fill_task(host_bytes(fill.to), widened_pattern(fill), fill.to.size, command.barrier);
+                              return fill_task(host_bytes(fill.to), widened_pattern(fill), fill.to.size,
+                                               command.barrier);
                             }},
                     command.work);
 }
@@ -110,6 +112,11 @@ class CpuBackend final : public Backend {
   Serial completed() override { return queue_.completed(); }
   bool wait(Serial serial, Deadline deadline) override { return queue_.wait(serial, deadline); }
   bool cancel(Serial serial) override { return queue_.cancel(serial); }
+
+  bool parallel_for(std::size_t count, const RangeBody& body) override {
+    share_range(queue_, count, body);
+    return true;
+  }
 
  private:
   void copy_now(void* to, const void* from, std::uint64_t size) {

@@ -91,6 +91,10 @@ class CudaGpu final : public Gpu {
   Serial submitted() const override { return stream_.submitted(); }
   Serial completed() override { return stream_.completed(); }
   bool wait(Serial serial, Deadline deadline) override { return stream_.wait(serial, deadline); }
+  bool hand_to_stream(std::uintptr_t stream) override {
+    stream_.hand_to(reinterpret_cast<StreamHandle>(stream));
+    return true;
+  }
 
  private:
   const DeviceInfo info_;

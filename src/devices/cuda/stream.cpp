@@ -27,13 +27,13 @@ Stream::Stream(const Context& context)
       handle_(context),
       start_(context),
       stop_(context),
+      handover_(context),
       mark_(allocate_memory(context, sizeof(std::uint32_t), Placement::Host)) {
   const Context::Scope scope(context);
   std::memset(mark_->host, 0, mark_->size);
   // With no flags the stream keeps order with the default stream, where other libraries fill what we wrap.
   check(api().cuStreamCreate(handle_.out(), 0), "create a stream");
-  check(api().cuEventCreate(start_.out(), 0), "create an event");
-  check(api().cuEventCreate(stop_.out(), 0), "create an event");
+  for (auto* event : {&start_, &stop_, &handover_}) check(api().cuEventCreate(event->out(), 0), "create an event");
 }
 
 Serial Stream::submit(std::span<const Command> commands) {
@@ -74,6 +74,12 @@ void Stream::mark_last() {
   if (marked_ >= last || (completed_ >= last && last - marked_ < INT32_MAX / 2)) return;
   check(api().cuStreamWriteValue32(handle_, mark_->address, last, 0), "mark its progress");
   marked_ = last;
+}
+
+void Stream::hand_to(StreamHandle other) {
+  const Context::Scope scope(context_);
+  check(api().cuEventRecord(handover_, handle_), "mark its progress");
+  check(api().cuStreamWaitEvent(other, handover_, 0), "make another stream wait");
 }
 
 void Stream::start_timer() {

@@ -23,6 +23,9 @@ class Stream {
   Serial submit(std::span<const Command> commands);
   Serial submit(ExecutableHandle graph);
 
+  /// Makes `other` wait for what has been submitted.
+  void hand_to(StreamHandle other);
+
   void start_timer();
   double stop_timer();
 
@@ -41,6 +44,7 @@ class Stream {
   Owned<StreamHandle, &Api::cuStreamDestroy> handle_;
   Owned<EventHandle, &Api::cuEventDestroy> start_;
   Owned<EventHandle, &Api::cuEventDestroy> stop_;
+  Owned<EventHandle, &Api::cuEventDestroy> handover_;
   /// The low 32 bits of a serial.
   std::unique_ptr<Memory> mark_;
   std::atomic<Serial> submitted_ = 0;

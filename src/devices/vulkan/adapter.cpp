@@ -25,6 +25,8 @@ struct Properties {
     chain(head, v11);
     chain(head, v12);
     if (features.control_subgroup_size()) chain(head, subgroup_size);
+    if (features.offer(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(head, nvidia);
+    if (features.offer(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(head, amd);
     instance().vkGetPhysicalDeviceProperties2(device, &head);
   }
 
@@ -33,6 +35,9 @@ struct Properties {
   VkPhysicalDeviceVulkan12Properties v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceSubgroupSizeControlProperties subgroup_size{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
+  VkPhysicalDeviceShaderCoreProperties2AMD amd{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
 };
 
 void describe_subgroups(const Properties& properties, Target& target) {
@@ -106,6 +111,7 @@ DeviceInfo describe_device(const Adapter& adapter, const Properties& properties)
           .is_gpu = adapter.type != VK_PHYSICAL_DEVICE_TYPE_CPU,
           .memory_bytes = memory,
           .subgroup_size = adapter.target.subgroup_size,
+          .compute_units = std::max(properties.nvidia.shaderSMCount, properties.amd.activeComputeUnitCount),
           .limits = {.max_threads_per_group = adapter.limits.maxComputeWorkGroupInvocations,
                      .max_group_size = {group[0], group[1], group[2]},
                      .max_workgroup_bytes = adapter.limits.maxComputeSharedMemorySize,

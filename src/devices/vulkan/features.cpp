@@ -5,13 +5,10 @@
 
 namespace lanewise::backend::vulkan {
 
-Features::Features(VkPhysicalDevice device) {
-  const auto offered =
-      enumerate<VkExtensionProperties>(instance().vkEnumerateDeviceExtensionProperties, device, nullptr);
+Features::Features(VkPhysicalDevice device)
+    : offered_(enumerate<VkExtensionProperties>(instance().vkEnumerateDeviceExtensionProperties, device, nullptr)) {
   const auto extend = [&](const char* name, auto& features) {
-    if (std::ranges::none_of(offered, [&](const auto& each) { return each.extensionName == std::string_view(name); })) {
-      return;
-    }
+    if (!offer(name)) return;
     extensions_.push_back(name);
     chain(head_, features);
   };
@@ -29,10 +26,15 @@ Features::Features(VkPhysicalDevice device) {
 /// Some features cost time once enabled, such as the driver's own range checks.
 void Features::drop_unused() {
   const VkPhysicalDeviceFeatures core = head_.features;
-  head_.features = {.shaderFloat64 = core.shaderFloat64, .shaderInt64 = core.shaderInt64, .shaderInt16 = core.shaderInt16};
+  head_.features = {
+      .shaderFloat64 = core.shaderFloat64, .shaderInt64 = core.shaderInt64, .shaderInt16 = core.shaderInt16};
   v11_.protectedMemory = VK_FALSE;
   v12_.bufferDeviceAddressCaptureReplay = VK_FALSE;
   v12_.bufferDeviceAddressMultiDevice = VK_FALSE;
+}
+
+bool Features::offer(std::string_view extension) const {
+  return std::ranges::any_of(offered_, [&](const auto& each) { return each.extensionName == extension; });
 }
 
 bool Features::suffice() const {

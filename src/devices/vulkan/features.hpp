@@ -18,6 +18,7 @@ class Features {
   bool suffice() const;
   bool control_subgroup_size() const { return subgroup_size_.subgroupSizeControl; }
   bool require_full_subgroups() const { return subgroup_size_.computeFullSubgroups; }
+  bool offer(std::string_view extension) const;
   void describe(Target& target) const;
 
   const VkPhysicalDeviceFeatures2& head() const { return head_; }
@@ -33,6 +34,7 @@ class Features {
 
   void drop_unused();
 
+  const std::vector<VkExtensionProperties> offered_;
   std::vector<const char*> extensions_;
   VkPhysicalDeviceFeatures2 head_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2};
   VkPhysicalDeviceVulkan11Features v11_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES};

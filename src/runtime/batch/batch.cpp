@@ -1,6 +1,7 @@
 #include "lanewise/batch.hpp"
 
 #include <algorithm>
+#include <map>
 #include <ostream>
 
 #include "runtime/access.hpp"
@@ -35,6 +36,11 @@ std::vector<Argument> by_name(const KernelInterface& interface, Arguments argume
 /// Whether giving `name` makes an argument called `older` pointless: it is the same, or a member of it.
 bool replaces(std::string_view name, std::string_view older) {
   return older.starts_with(name) && root_of(older.substr(name.size())).empty();
+}
+
+HostStep host_step(std::function<void()> function) {
+  if (!function) fail(ErrorKind::Argument, "the host function is empty");
+  return std::make_shared<std::function<void()>>(std::move(function));
 }
 
 }  // namespace
@@ -118,6 +124,7 @@ class BatchState {
   void reset() {
     plan_.reset();
     commands.clear();
+    scratch.clear();
     is_stale_ = true;
   }
 
@@ -125,6 +132,7 @@ class BatchState {
   const std::string label;
   std::mutex mutex;
   std::vector<BatchCommand> commands;
+  std::map<std::size_t, AnyBuffer> scratch;
 
  private:
   std::shared_ptr<const Operation> share(Operation operation) const {
@@ -165,8 +173,16 @@ Batch& Batch::fill_bytes(const AnyBuffer& buffer, std::span<const std::byte> pat
 Batch& Batch::clear(const AnyBuffer& buffer) { return fill_bytes(buffer, std::array{std::byte{0}}); }
 
 Batch& Batch::host(std::function<void()> function) {
-  if (!function) fail(ErrorKind::Argument, "the host function is empty");
-  state_->add({.info = {CommandKind::Host}, .step = std::make_shared<std::function<void()>>(std::move(function))});
+  state_->add(
+      {.info = {CommandKind::Host}, .step = detail::host_step(std::move(function)), .touches_everything = true});
+  return *this;
+}
+
+Batch& Batch::host(std::function<void()> function, std::vector<AnyBuffer> buffers) {
+  detail::BatchCommand command{
+      .info = {CommandKind::Host}, .step = detail::host_step(std::move(function)), .buffers = std::move(buffers)};
+  for (const AnyBuffer& buffer : command.buffers) command.host_uses.push_back(host_use(state_->device, buffer));
+  state_->add(std::move(command));
   return *this;
 }
 
@@ -183,6 +199,13 @@ Batch& Batch::signal(const Timeline& timeline, std::uint64_t value) {
 Batch& Batch::barrier() {
   state_->add({.info = {CommandKind::Barrier}});
   return *this;
+}
+
+AnyBuffer Batch::scratch(std::size_t slot, std::size_t bytes) {
+  const std::lock_guard lock(state_->mutex);
+  AnyBuffer& kept = state_->scratch[slot];
+  if (kept.empty() || kept.size() < bytes) kept = device().scratch({}, bytes);
+  return kept.view(0, bytes);
 }
 
 Batch& Batch::label(std::string text) {

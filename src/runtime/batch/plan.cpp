@@ -61,7 +61,8 @@ Plan::Plan(const std::vector<BatchCommand>& commands, const std::shared_ptr<Bloc
       for (const Use& use : operation->uses) merge(uses, places, use);
       loads_pointers = loads_pointers || operation->footprint().everything;
     }
-    everything = everything || loads_pointers || command.info.kind == CommandKind::Host;
+    for (const Use& use : command.host_uses) merge(uses, places, use);
+    everything = everything || loads_pointers || command.touches_everything;
   }
   end_segment();
 }

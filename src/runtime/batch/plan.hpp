@@ -25,8 +25,11 @@ struct BatchCommand {
   /// For a host function, a wait or a signal.
   std::optional<Step> step;
   std::optional<LaunchRequest> launch;
-  /// What a copy or fill keeps alive.
+  /// What a copy, a fill or a host function keeps alive.
   std::vector<AnyBuffer> buffers;
+  /// What a host function touches, unless that is everything.
+  std::vector<Use> host_uses;
+  bool touches_everything = false;
 };
 
 struct Plan {

@@ -61,6 +61,14 @@ AnyBuffer Device::zeros(Element element, std::size_t count) const {
   return Access::buffer(allocate(*state_, Allocation::Kind::Pooled, bytes, nullptr), bytes, element);
 }
 
+AnyBuffer Device::scratch(Element element, std::size_t count) const {
+  const std::size_t bytes = bytes_of(element, count);
+  if (bytes == 0) return zeros(element, 0);
+  auto block = state_->pool.allocate_in_order(bytes);
+  return Access::buffer(std::make_shared<Allocation>(*state_, Allocation::Kind::Pooled, std::move(block), bytes), bytes,
+                        element);
+}
+
 AnyBuffer Device::upload(Element element, std::span<const std::byte> bytes) const {
   require_whole_elements(element, bytes.size());
   auto allocation = allocate(*state_, Allocation::Kind::Pooled, bytes.size(), bytes.data());
@@ -135,6 +143,14 @@ void AnyBuffer::clear() const { fill_bytes(std::array{std::byte{0}}); }
 
 void AnyBuffer::copy_from(const AnyBuffer& from) const {
   submit_all(device_of(*this), plan_copy(device_of(*this), from, *this));
+}
+
+void AnyBuffer::hand_to_stream(std::uintptr_t stream) const {
+  DeviceState& device = device_of(*this);
+  if (!device.queue.hand_to_stream(host_use(device, *this), stream)) {
+    fail(ErrorKind::Unsupported, "{} is on {}, which has no CUDA streams; wait for the device instead",
+         allocation_->name(), device_id(device.info));
+  }
 }
 
 void AnyBuffer::free() const {

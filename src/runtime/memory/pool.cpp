@@ -25,6 +25,8 @@ constexpr std::uint64_t kSlabBytes = 2 << 20;
 constexpr std::uint64_t kMaxPiecesPerSlab = 256;
 /// A loop that allocates, launches and frees without waiting is held to this much memory that is free but still busy.
 constexpr std::uint64_t kMaxReturnedBytes = 256 << 20;
+/// A loop asks again for what it has just given back, so only the newest pieces are worth a look.
+constexpr std::size_t kReturnedSearched = 32;
 /// Idle memory beyond this part of the device's is given back before the pool grows.
 constexpr std::uint64_t kIdleShare = 8;
 
@@ -68,6 +70,12 @@ std::shared_ptr<Block> Pool::allocate(std::uint64_t size) {
   }
 }
 
+std::shared_ptr<Block> Pool::allocate_in_order(std::uint64_t size) {
+  const std::uint64_t most = backend_.info().limits.max_buffer_bytes;
+  std::optional<Piece> piece = size <= most ? take_returned(size_class(size, most)) : std::nullopt;
+  return piece ? std::make_shared<Block>(*this, std::move(*piece)) : allocate(size);
+}
+
 std::shared_ptr<Block> Pool::wrap(void* pointer, std::uint64_t size, std::shared_ptr<void> owner) {
   const auto slab = std::make_shared<Slab>(Slab{std::move(owner), backend_.wrap(pointer, size)});
   return std::make_shared<Block>(*this, Piece{slab, {slab->memory.get(), 0, size}});
@@ -102,6 +110,19 @@ std::optional<Piece> Pool::take_idle(std::uint64_t size) {
   found->second.pop_back();
   --piece.slab->idle_pieces;
   idle_bytes_ -= size;
+  return piece;
+}
+
+std::optional<Piece> Pool::take_returned(std::uint64_t size) {
+  const std::lock_guard lock(mutex_);
+  const auto oldest = returned_.end() - static_cast<std::ptrdiff_t>(std::min(returned_.size(), kReturnedSearched));
+  const auto found = std::find_if(oldest, returned_.end(), [&](const Returned& each) {
+    return each.piece.range.size == size && each.piece.slab->pieces != 0;
+  });
+  if (found == returned_.end()) return std::nullopt;
+  Piece piece = std::move(found->piece);
+  returned_.erase(found);
+  returned_bytes_ -= size;
   return piece;
 }
 

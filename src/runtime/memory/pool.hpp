@@ -52,6 +52,8 @@ class Pool {
 
   /// `size` is not 0. Throws `OutOfMemory`.
   std::shared_ptr<Block> allocate(std::uint64_t size);
+  /// As `allocate`, but the device may still be using the piece, so only later submissions may touch it.
+  std::shared_ptr<Block> allocate_in_order(std::uint64_t size);
   /// `owner` is kept for as long as the device may use the memory.
   std::shared_ptr<Block> wrap(void* pointer, std::uint64_t size, std::shared_ptr<void> owner);
 
@@ -71,6 +73,7 @@ class Pool {
 
   void take_back(Piece piece);
   std::optional<Piece> take_idle(std::uint64_t size);
+  std::optional<Piece> take_returned(std::uint64_t size);
   void wait_until_returned_within(std::uint64_t bytes);
   void free_idle_slabs();
   Piece grow(std::uint64_t size);

@@ -42,6 +42,10 @@ Use checked_use(const DeviceState& device, const AnyBuffer& buffer, bool read, b
   return {&allocation, allocation.address + Access::offset(buffer), buffer.size_bytes(), read, written, subject.name};
 }
 
+Use host_use(const DeviceState& device, const AnyBuffer& buffer) {
+  return checked_use(device, buffer, true, !buffer.is_read_only(), {"the host's argument"});
+}
+
 Use whole(const Allocation& allocation, bool read, bool written) {
   return {&allocation, allocation.address, allocation.range.size, read, written, "a temporary buffer"};
 }

@@ -20,6 +20,8 @@ struct Subject {
 
 /// Throws unless the buffer is live, is on this device, and may be written if it is to be.
 Use checked_use(const DeviceState& device, const AnyBuffer& buffer, bool read, bool written, Subject subject);
+/// What code outside our kernels may do with a buffer: anything that the view allows.
+Use host_use(const DeviceState& device, const AnyBuffer& buffer);
 Use whole(const Allocation& allocation, bool read, bool written);
 
 /// "f32", "bytes", "structs of 24 bytes".

@@ -1,4 +1,6 @@
 // The queue's own thread, which takes the steps of held jobs.
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -20,8 +22,8 @@ const TimelineStep* as_wait(const Step& step) {
 bool Queue::on_own_thread() const { return served_queue == this; }
 
 std::shared_ptr<Job> Queue::hold(std::vector<Step> steps, Footprint footprint) {
-  if (!has_thread_) std::thread([this] { serve(); }).detach();
-  has_thread_ = true;
+  if (thread_process_ != ::getpid()) std::thread([this] { serve(); }).detach();
+  thread_process_ = ::getpid();
 
   const auto job = std::make_shared<Job>();
   job->steps = std::move(steps);

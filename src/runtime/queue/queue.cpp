@@ -160,6 +160,28 @@ void Queue::read_now(void* to, const Use& from) {
   if (from.size != 0) watching([&] { backend_.read(to, from.range()); });
 }
 
+void Queue::call_on_host(Footprint footprint, const std::function<void()>& function) {
+  in_turn(footprint, [&] {
+    std::vector<std::shared_ptr<Block>> kept;
+    kept.reserve(footprint.uses.size());
+    std::unique_lock lock(order_);
+    accept(footprint);
+    for (const Use& use : footprint.uses) kept.push_back(use.allocation->block);
+    lock.unlock();
+    conclude(device_.issued);
+    function();
+  });
+}
+
+bool Queue::hand_to_stream(const Use& use, std::uintptr_t stream) {
+  bool handed = false;
+  in_turn({{&use, 1}}, [&] {
+    const std::lock_guard lock(order_);
+    handed = watching([&] { return backend_.hand_to_stream(stream); });
+  });
+  return handed;
+}
+
 double Queue::time(Operation& operation) {
   double seconds = 0;
   in_turn(operation.footprint(), [&] {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <atomic>
 #include <functional>
 #include <list>
@@ -31,6 +33,9 @@ class Queue {
   void write(const Use& to, const void* from);
   void read(void* to, const Use& from);
   double time(Operation& operation);
+  void call_on_host(Footprint footprint, const std::function<void()>& function);
+  /// False where the backend has no streams.
+  bool hand_to_stream(const Use& use, std::uintptr_t stream);
   /// Fills an allocation that nothing has used yet with `contents`, or with zeros if that is null.
   void initialize(const Allocation& allocation, const void* contents);
 
@@ -38,7 +43,8 @@ class Queue {
   bool is_ready(backend::Serial serial, Job* job);
   bool wait(backend::Serial serial, Job* job, backend::Deadline deadline);
   bool cancel(backend::Serial serial, Job* job);
-  void wait_for_all();
+  bool wait_for_all(backend::Deadline deadline);
+  void cancel_all();
   /// Leaves failures for the next wait.
   void wait_until_unused(const Allocation& allocation) noexcept;
   /// Lets issued work end, and prints its output and any failure that nobody waited for.
@@ -62,6 +68,7 @@ class Queue {
   void in_turn(Footprint footprint, Work work);
   void run_as_job(std::unique_lock<std::mutex>& lock, Footprint footprint, const std::function<void()>& work);
   void read_now(void* to, const Use& from);
+  std::vector<std::shared_ptr<Job>> held_jobs();
 
   /// Waits for a submission, passes on what was printed, and throws the first failure that is unreported.
   bool conclude(backend::Serial serial, backend::Deadline deadline = backend::Deadline::max());
@@ -89,7 +96,8 @@ class Queue {
   std::list<std::shared_ptr<Job>> held_;
   std::atomic<bool> has_held_ = false;
   Claims held_claims_;
-  bool has_thread_ = false;
+  /// The process that the queue's thread runs in. A forked child needs its own.
+  pid_t thread_process_ = 0;
   std::atomic<bool> has_cancelled_ = false;
   Bell bell_;
 };

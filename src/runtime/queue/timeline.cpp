@@ -15,14 +15,12 @@ backend::Deadline deadline_after(Seconds limit) {
 }
 
 void Bell::ring() {
-  const std::lock_guard lock(mutex_);
-  rung_ = true;
-  changed_.notify_one();
+  rung_ = 1;
+  rung_.notify_one();
 }
 
 void Bell::sleep() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return std::exchange(rung_, false); });
+  while (rung_.exchange(0) == 0) rung_.wait(0);
 }
 
 std::uint64_t TimelineState::value() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <set>
@@ -28,9 +29,8 @@ class Bell {
   void sleep();
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  bool rung_ = false;
+  /// A condition variable would count the sleeper in a forked child too, where it does not exist.
+  std::atomic<int> rung_ = 0;
 };
 
 class TimelineState {

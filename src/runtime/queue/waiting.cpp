@@ -56,14 +56,25 @@ bool Queue::cancel(backend::Serial serial, Job* job) {
   return stopped;
 }
 
-void Queue::wait_for_all() {
-  if (has_held_ && !on_own_thread()) {
-    std::unique_lock lock(order_);
-    const std::vector<std::shared_ptr<Job>> jobs(held_.begin(), held_.end());
-    lock.unlock();
-    for (const std::shared_ptr<Job>& job : jobs) job->wait_until_done(backend::Deadline::max());
+/// None for a host function, which comes before all of them.
+std::vector<std::shared_ptr<Job>> Queue::held_jobs() {
+  if (!has_held_ || on_own_thread()) return {};
+  const std::lock_guard lock(order_);
+  return {held_.begin(), held_.end()};
+}
+
+bool Queue::wait_for_all(backend::Deadline deadline) {
+  for (const std::shared_ptr<Job>& job : held_jobs()) {
+    if (!job->wait_until_done(deadline)) return false;
   }
-  conclude(device_.issued);
+  return conclude(device_.issued, deadline);
+}
+
+void Queue::cancel_all() {
+  // Newest first, so that nothing starts because the work before it has been cancelled.
+  const std::vector<std::shared_ptr<Job>> jobs = held_jobs();
+  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) cancel(0, job->get());
+  for (backend::Serial serial = device_.issued; serial > backend_.completed(); --serial) flight_.cancel(serial);
 }
 
 void Queue::wait_until_unused(const Allocation& allocation) noexcept {
