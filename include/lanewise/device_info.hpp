@@ -33,6 +33,10 @@ struct DeviceInfo {
   /// Multiprocessors or CPU threads; 0 where the driver does not say.
   std::uint32_t compute_units = 0;
   Limits limits;
+  /// What its code is made for, such as "sm_90" or "x86-64-v4"; empty on Vulkan.
+  std::string architecture;
+  /// Whether matrix operations run on units of their own.
+  bool has_matrix_units = false;
 };
 
 }  // namespace lanewise

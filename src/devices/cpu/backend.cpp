@@ -27,7 +27,8 @@ DeviceInfo describe() {
           .limits = {.max_threads_per_group = 1024,
                      .max_group_size = {1024, 1024, 1024},
                      .max_workgroup_bytes = 1 << 20,
-                     .max_buffer_bytes = memory}};
+                     .max_buffer_bytes = memory},
+          .architecture = instruction_set()};
 }
 
 std::unique_ptr<Task> task_for(const Command& command) {
@@ -131,7 +132,7 @@ class CpuBackend final : public Backend {
   }
 
   const DeviceInfo info_ = describe();
-  const Target target_{.kind = TargetKind::Cpu, .arch = instruction_set()};
+  const Target target_{.kind = TargetKind::Cpu, .arch = info_.architecture};
   std::vector<std::unique_ptr<Task>> tasks_;
   WorkQueue queue_{info_.compute_units};
 };

@@ -49,7 +49,9 @@ DeviceInfo describe(std::uint32_t index) {
                      .max_group_size = {attribute(DeviceAttribute::MaxBlockX), attribute(DeviceAttribute::MaxBlockY),
                                         attribute(DeviceAttribute::MaxBlockZ)},
                      .max_workgroup_bytes = attribute(DeviceAttribute::MaxSharedBytesOptIn),
-                     .max_buffer_bytes = memory}};
+                     .max_buffer_bytes = memory},
+          .architecture = fmt::format("sm_{}{}", attribute(DeviceAttribute::CapabilityMajor),
+                                      attribute(DeviceAttribute::CapabilityMinor))};
 }
 
 std::vector<DeviceInfo> list() {
@@ -59,12 +61,6 @@ std::vector<DeviceInfo> list() {
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): opening the device gives the reason.
   }
   return devices;
-}
-
-Target target_of(int device) {
-  return {.kind = TargetKind::Ptx,
-          .arch = fmt::format("sm_{}{}", device_attribute(device, DeviceAttribute::CapabilityMajor),
-                              device_attribute(device, DeviceAttribute::CapabilityMinor))};
 }
 
 class CudaGpu final : public Gpu {
@@ -99,7 +95,7 @@ class CudaGpu final : public Gpu {
  private:
   const DeviceInfo info_;
   const Context context_;
-  const Target target_ = target_of(context_.device());
+  const Target target_{.kind = TargetKind::Ptx, .arch = info_.architecture};
   Stream stream_{context_};
 };
 
