@@ -87,7 +87,10 @@ unsigned fit_warps(KernelForm& kernel, const Target& target) {
 }  // namespace
 
 unsigned fit_subgroups(KernelForm& kernel, const Target& target) {
-  if (kernel.program.interface.language == Language::Cuda) return fit_warps(kernel, target);
+  if (kernel.program.interface.language == Language::Cuda ||
+      kernel.module->getModuleFlag("lw.needs_warps") != nullptr) {
+    return fit_warps(kernel, target);
+  }
   if (none_of(all_of_kind<CallInst>(kernel.entry()), shows_width)) return 0;
   expand_missing_reductions(kernel, target, target.subgroup_size);
   fix_subgroup_size(kernel, target.subgroup_size, false);

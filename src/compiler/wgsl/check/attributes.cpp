@@ -8,8 +8,18 @@ namespace {
 
 using llvm::StringRef;
 
-constexpr StringRef kEnableExtensions[] = {"f16", "subgroups", "clip_distances", "dual_source_blending",
-                                           "primitive_index"};
+constexpr StringRef kEnableExtensions[] = {
+    "f16", "subgroups", "subgroup_size_control", "clip_distances", "dual_source_blending", "primitive_index"};
+
+/// What shaders for Chrome enabled or required before, or without, these features being standard.
+constexpr StringRef kDialectExtensions[] = {"subgroups_f16",
+                                            "chromium_experimental_subgroups",
+                                            "chromium_experimental_dp4a",
+                                            "chromium_experimental_full_ptr_parameters",
+                                            "chromium_experimental_push_constant",
+                                            "chromium_experimental_immediate",
+                                            "chromium_print",
+                                            "swizzle_assignment"};
 
 constexpr StringRef kLanguageExtensions[] = {"readonly_and_readwrite_storage_textures",
                                              "packed_4x8_integer_dot_product",
@@ -22,7 +32,8 @@ constexpr StringRef kLanguageExtensions[] = {"readonly_and_readwrite_storage_tex
                                              "texture_formats_tier1",
                                              "linear_indexing",
                                              "immediate_address_space",
-                                             "fragment_depth"};
+                                             "fragment_depth",
+                                             "buffer_view"};
 
 struct AttributeRule {
   StringRef name;
@@ -46,6 +57,7 @@ constexpr AttributeRule kAttributes[] = {
     {"diagnostic", kOnFunction | kOnStatement, 2, 2},
     {"must_use", kOnFunction, 0, 0},
     {"workgroup_size", kOnFunction, 1, 3},
+    {"subgroup_size", kOnFunction, 1, 1},
     {"vertex", kOnFunction, 0, 0},
     {"fragment", kOnFunction, 0, 0},
     {"compute", kOnFunction, 0, 0},
@@ -63,11 +75,12 @@ void Checker::directives() {
     if (directive.name == "diagnostic") continue;
     const auto known = directive.name == "enable" ? llvm::ArrayRef(kEnableExtensions) : kLanguageExtensions;
     for (const StringRef name : directive.words) {
-      if (!llvm::is_contained(known, name)) {
+      if (!llvm::is_contained(known, name) && (strict() || !llvm::is_contained(kDialectExtensions, name))) {
         fail(directive.at, "the extension '{}' is not supported; '{}' takes {}", name, directive.name,
              llvm::join(known, ", "));
       }
       extensions_.insert(name);
+      if (name == "subgroup_size_control") extensions_.insert("subgroups");
     }
   }
 }
@@ -92,8 +105,8 @@ void Checker::attributes(Attributes& list, unsigned sites) {
     if (count < rule->least || count > rule->most) {
       fail(attribute.at, "too {} arguments for @{}", count < rule->least ? "few" : "many", attribute.name);
     }
-    if (attribute.name == "workgroup_size") {
-      workgroup_size(attribute);
+    if (attribute.name == "workgroup_size" || attribute.name == "subgroup_size") {
+      sizes(attribute);
     } else if (!attribute.arguments.empty()) {
       integer_argument(attribute);
     }
@@ -127,15 +140,21 @@ void Checker::integer_argument(Attribute& attribute) {
   }
 }
 
-void Checker::workgroup_size(Attribute& attribute) {
+void Checker::sizes(Attribute& attribute) {
   for (Expr*& size : attribute.arguments) size = value(size);
-  const Type* common = types_.concrete(common_type(attribute.arguments, false));
-  if (!is_word_sized_integer(common)) fail(attribute.at, "a workgroup's size is given in i32 or u32");
+  // wgpu lets each dimension have its own type.
+  const Type* common = strict() ? common_type(attribute.arguments, false) : nullptr;
   for (Expr*& size : attribute.arguments) {
-    size = convert(size, common);
-    if (size->stage == Stage::Runtime) fail(size->at, "a workgroup's size can depend only on constants and overrides");
-    if (size->value != nullptr && size->value->integer < 1) fail(size->at, "a workgroup's size must be at least 1");
+    size = convert(size, types_.concrete(common != nullptr ? common : size->type));
+    if (!is_word_sized_integer(size->type)) fail(size->at, "@{} takes i32 or u32", attribute.name);
+    if (size->stage == Stage::Runtime) fail(size->at, "@{} can depend only on constants and overrides", attribute.name);
+    if (size->value != nullptr && size->value->integer < 1) fail(size->at, "@{} must be at least 1", attribute.name);
   }
+  if (attribute.name != "subgroup_size") return;
+  require_extension("subgroup_size_control", attribute.at);
+  const Constant* width = attribute.arguments.front()->value;
+  if (width != nullptr && !llvm::isPowerOf2_64(width->integer))
+    fail(attribute.at, "@subgroup_size takes a power of two");
 }
 
 }  // namespace lanewise::compiler::wgsl

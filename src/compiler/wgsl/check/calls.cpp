@@ -44,10 +44,11 @@ std::string expand_repetitions(StringRef formula, std::uint32_t count) {
 
 Expr* Checker::call(Expr* expr) {
   const bool predeclared = expr->decl == nullptr;
-  if (predeclared && expr->text == "printf") return print(expr);
+  if (predeclared && (expr->text == "printf" || expr->text == "print")) return print(expr);
   for (Expr*& operand : expr->operands) operand = value(operand);
   if (predeclared) {
     if (expr->text == "bitcast") return bitcast(expr);
+    if (expr->text == "bufferView" || expr->text == "bufferArrayView") return buffer_view(expr);
     if (is_builtin_function(expr->text)) return builtin_call(expr);
     const std::optional<Generator> generator = generator_named(expr->text);
     if (generator && !generator->scalar && expr->templates.empty())

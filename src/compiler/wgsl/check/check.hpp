@@ -15,6 +15,9 @@ void check(Module& module);
 /// Refuses barriers, derivatives and subgroup operations in control flow that may not be uniform.
 void check_uniformity(const Module& module);
 
+/// Fails if the loop has no way to end.
+void reject_endless(const Module& module, const Stmt& loop, std::uint8_t behavior);
+
 /// One compute entry point and all that it needs.
 struct Pipeline {
   const Decl* entry = nullptr;
@@ -24,6 +27,8 @@ struct Pipeline {
   std::vector<const Decl*> resources;
   /// Unset while an override lacks a value.
   std::optional<Dim3> workgroup_size;
+  /// Whether `@subgroup_size` asks for subgroups of 32, the one size that it may ask for.
+  bool needs_warps = false;
 };
 
 /// Gives the overrides their values, and evaluates and checks all that depends on them.

@@ -67,7 +67,7 @@ class Checker {
   void attributes(Attributes& list, unsigned sites);
   void filters(const Attributes& list, bool may_repeat);
   void integer_argument(Attribute& attribute);
-  void workgroup_size(Attribute& attribute);
+  void sizes(Attribute& attribute);
 
   // types.cpp
   const Type* type(Expr* expr);
@@ -77,6 +77,8 @@ class Checker {
   const Type* generated_type(Expr& name, const Generator& generator);
   const Type* shaped(const Generator& generator, const Type* scalar, Offset at);
   const Type* array_type(Expr& name);
+  /// An array's length or a buffer's size: a positive constant, or else an expression of overrides.
+  Expr* extent(Expr* written, std::string_view what);
   const Type* array_of(const Type* element, std::uint32_t count, Offset at);
   const Type* atomic_type(Expr& name);
   const Type* pointer_type(Expr& name);
@@ -124,10 +126,17 @@ class Checker {
   std::uint8_t break_statement(Stmt& stmt);
   std::uint8_t continue_statement(const Stmt& stmt);
   std::uint8_t return_statement(Stmt& stmt);
-  void assignment(Stmt& stmt);
   void evaluation(Stmt& stmt);
   Expr* condition(Expr* expr);
   void reject_bypassed(const Expr& use) const;
+
+  // assignments.cpp
+  void assignment(Stmt& stmt);
+  Expr* assignable(Expr* written, Offset at);
+  Expr* swizzle_target(Expr* target);
+  Expr* swizzled_index(const Expr& swizzle, Expr* index);
+  Expr* old_value(const Expr& target);
+  Expr* operation(llvm::StringRef symbol, Expr* left, Expr* right, Offset at);
 
   // expressions.cpp
   /// May give a reference, or a call with no result.
@@ -165,6 +174,10 @@ class Checker {
   Expr* builtin_call(Expr* expr);
   void builtin_effects(Expr& call);
   const Formula* formula(const Overload& overload);
+
+  // buffer_views.cpp
+  const Type* buffer_type(Expr& name);
+  Expr* buffer_view(Expr* call);
 
   // print.cpp
   Expr* print(Expr* expr);

@@ -13,6 +13,10 @@ bool is_conversion(const Expr& call, const Type* type) {
   return type->is(Kind::Vector) || (type->is(Kind::Matrix) && from->element->count == type->element->count);
 }
 
+bool has_negative_part(const Constant* value) {
+  return value != nullptr && (value->integer < 0 || llvm::any_of(value->parts, has_negative_part));
+}
+
 }  // namespace
 
 const Type* Checker::inferred_type(const Expr& call, const Generator& generator) {
@@ -73,7 +77,9 @@ Expr* Checker::bitcast(Expr* call) {
   const Type* to = type(call->templates[0]);
   if (call->operands.size() != 1) fail(call->at, "bitcast takes one value");
   Expr*& operand = call->operands[0];
-  const bool is_unsigned_literal = operand->type->leaf()->is(Kind::AbstractInt) && to->leaf()->is(Kind::U32);
+  // The specification refuses a negative one, but Chrome takes it for an i32.
+  const bool is_unsigned_literal = operand->type->leaf()->is(Kind::AbstractInt) && to->leaf()->is(Kind::U32) &&
+                                   (strict() || !has_negative_part(operand->value));
   operand = is_unsigned_literal ? convert(operand, to) : concretize(operand);
   const Type* from = operand->type;
   const auto is_numeric = [](const Type* type) { return type->is_scalar_or_vector() && type->host_shareable; };

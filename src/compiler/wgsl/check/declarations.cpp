@@ -155,7 +155,7 @@ void Checker::function(Decl& decl) {
   };
   for (Decl* parameter : decl.members) {
     const Type* own = check_type(*parameter);
-    if (own->is_plain() && !own->constructible) {
+    if ((own->is_plain() && !own->constructible) || own->is(Kind::Buffer)) {
       fail(parameter->at, "{} cannot be passed by value; pass a pointer", to_string(own));
     }
   }

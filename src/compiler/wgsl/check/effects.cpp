@@ -24,7 +24,7 @@ void Checker::note_use(const Expr& use) {
   const Type* stored = decl.type->element;
   if (stored->is_handle() && effects.texture == nullptr) effects.texture = &use;
   if (decl.type->space == Space::Workgroup) forbid({ShaderStage::Vertex, ShaderStage::Fragment}, use.at, decl.name);
-  if (decl.is_resource() && (stored->is_handle() ? stored : decl.type)->access != Access::Read) {
+  if (strict() && decl.is_resource() && (stored->is_handle() ? stored : decl.type)->access != Access::Read) {
     forbid({ShaderStage::Vertex}, use.at, decl.name);
   }
 }

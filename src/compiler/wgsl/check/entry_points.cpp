@@ -70,6 +70,9 @@ void Checker::stage_attributes(Decl& function) const {
   if ((function.stage == ShaderStage::Compute) != has(function, "workgroup_size")) {
     fail(function.at, "@compute and @workgroup_size go together, and '{}' has only one", function.name);
   }
+  if (function.stage != ShaderStage::Compute && has(function, "subgroup_size")) {
+    fail(function.at, "@subgroup_size is for compute shaders");
+  }
 }
 
 void Checker::io_attributes(const Decl& decl) const {

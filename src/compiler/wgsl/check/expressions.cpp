@@ -76,7 +76,11 @@ Expr* Checker::wrap(ExprKind kind, Expr* operand, const Type* type) {
 
 Expr* Checker::convert(Expr* expr, const Type* type) {
   if (expr->type == type) return expr;
-  if (converts_to(expr->type, type)) return wrap(ExprKind::Convert, expr, type);
+  if (converts_to(expr->type, type)) {
+    Expr* converted = wrap(ExprKind::Convert, expr, type);
+    share_root(*converted);
+    return converted;
+  }
   const bool castable =
       type->is_scalar_or_vector() && expr->type->is_scalar_or_vector() && type->count == expr->type->count;
   fail(expr->at, "expected {}, but this is {}{}", to_string(type), to_string(expr->type),

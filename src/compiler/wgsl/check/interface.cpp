@@ -14,6 +14,7 @@ Scalar scalar_of(const Type* type) {
 
 Layout layout_of(const Type* type) {
   Layout layout{.name = to_string(type), .size = type->size, .alignment = type->alignment};
+  if (type->is(Kind::Buffer)) return layout;
   if (type->is(Kind::Struct)) {
     layout.kind = Layout::Kind::Struct;
     for (const Field& field : type->fields)

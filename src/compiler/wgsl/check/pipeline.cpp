@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/wgsl/check/check.hpp"
+#include "compiler/wgsl/limits.hpp"
 #include "compiler/wgsl/model/constants.hpp"
 #include "compiler/wgsl/model/evaluator.hpp"
 #include "core/diagnostics.hpp"
@@ -76,10 +77,15 @@ class Settler {
  private:
   void size_array(const Type* type) {
     if (type->is_view()) type = type->element;
-    if (type->count_expr != nullptr) Types::set_count(type, positive(*type->count_expr, "the array's length"));
+    if (type->count_expr == nullptr) return;
+    Types::set_count(type, positive(*type->count_expr, "the length"));
+    if (type->size > kMaxTypeBytes || type->size % 2 != 0) {
+      module_.source.fail(type->count_expr->at, "with these overrides the variable would have {} bytes", type->size);
+    }
   }
 
   void settle(const Stmt& stmt) {
+    if (stmt.kind == StmtKind::Loop) reject_endless(module_, stmt, stmt.behavior);
     if (stmt.decl != nullptr) settle(*stmt.decl);
     settle(stmt.target);
     settle(stmt.value);
@@ -103,6 +109,14 @@ class Settler {
   Module& module_;
   Evaluator evaluator_;
 };
+
+void require_warps(const Module& module, const Attribute& attribute, std::uint32_t width, std::uint32_t group_width) {
+  if (width != 32) {
+    module.source.raise(ErrorKind::Unsupported, attribute.at, "@subgroup_size can only be 32, not {}",
+                        fmt::make_format_args(width));
+  }
+  if (group_width % width != 0) module.source.fail(attribute.at, "the workgroup's x must be a multiple of {}", width);
+}
 
 }  // namespace
 
@@ -129,6 +143,10 @@ Pipeline make_pipeline(Module& module, const Decl& entry, const std::map<std::st
     extent = settler.positive(*expr, "the workgroup's size");
   }
   pipeline.workgroup_size = {size[0], size[1], size[2]};
+  if (const Attribute* attribute = find_attribute(entry.attributes, "subgroup_size")) {
+    require_warps(module, *attribute, settler.positive(*attribute->arguments.front(), "the subgroup's size"), size[0]);
+    pipeline.needs_warps = true;
+  }
   return pipeline;
 }
 

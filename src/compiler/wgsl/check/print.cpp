@@ -1,4 +1,6 @@
-// `printf`, which is Lanewise's own: C's conversions, checked against the arguments.
+// `printf`, with C's conversions checked against the arguments, and `print`, which needs no format.
+#include <llvm/ADT/StringExtras.h>
+
 #include "compiler/wgsl/check/checker.hpp"
 
 namespace lanewise::compiler::wgsl {
@@ -11,18 +13,17 @@ constexpr StringRef kEscaped = "\n\t\r\\\"";
 
 class FormatCheck {
  public:
-  FormatCheck(const SourceText& source, const Expr& format) : source_(source), format_(format) {}
+  FormatCheck(const SourceText& source, StringRef format, Offset at) : source_(source), rest_(format), at_(at) {}
 
   /// The format as C's printf needs it for these arguments. A vector takes one conversion for each component.
   std::string run(llvm::ArrayRef<Expr*> arguments) {
-    rest_ = format_.text.drop_front().drop_back();
     for (const Expr* argument : arguments) {
       for (std::uint32_t lane = 0; lane < argument->type->lanes(); ++lane) {
         if (!skip_to_conversion()) source_.fail(argument->at, "the format has no conversion left for this value");
         conversion(*argument);
       }
     }
-    if (skip_to_conversion()) source_.fail(format_.at, "the format has more conversions than there are values");
+    if (skip_to_conversion()) source_.fail(at_, "the format has more conversions than there are values");
     return std::move(result_);
   }
 
@@ -35,7 +36,7 @@ class FormatCheck {
         result_ += "%%";
       } else if (rest_.consume_front("\\")) {
         const std::size_t escape = kEscapes.find(take());
-        if (escape == StringRef::npos) source_.fail(format_.at, R"(a string's escapes are \n, \t, \r, \\ and \")");
+        if (escape == StringRef::npos) source_.fail(at_, R"(a string's escapes are \n, \t, \r, \\ and \")");
         result_ += kEscaped[escape];
       } else if ((result_ += take()).back() == '%') {
         return true;
@@ -57,27 +58,40 @@ class FormatCheck {
   }
 
   const SourceText& source_;
-  const Expr& format_;
   StringRef rest_;
+  Offset at_;
   std::string result_;
 };
+
+/// One line that holds each value, with a vector's components in parentheses.
+std::string plain_format(llvm::ArrayRef<Expr*> arguments) {
+  std::vector<std::string> values;
+  for (const Expr* argument : arguments) {
+    const Type* type = argument->type;
+    const StringRef conversion = type->is_float() ? "%g" : type->is_signed() ? "%d" : "%u";
+    const std::string components = llvm::join(std::vector(type->lanes(), conversion), ", ");
+    values.push_back(type->is_scalar() ? components : "(" + components + ")");
+  }
+  return llvm::join(values, " ") + "\\n";
+}
 
 }  // namespace
 
 Expr* Checker::print(Expr* expr) {
-  require_dialect("printf", expr->at);
+  require_dialect(expr->text, expr->at);
   expect_templates(*expr, 0, 0);
-  if (expr->operands.empty() || expr->operands[0]->kind != ExprKind::String) {
+  const bool has_format = expr->text == "printf";
+  if (has_format && (expr->operands.empty() || expr->operands[0]->kind != ExprKind::String)) {
     fail(expr->at, R"(printf starts with a format, as in printf("x = %d\n", x))");
   }
-  const Expr& format = *expr->operands[0];
-  expr->operands = expr->operands.drop_front();
+  const Expr* given = has_format ? expr->operands.consume_front() : nullptr;
   for (Expr*& operand : expr->operands) {
     operand = concretize(value(operand));
-    if (!operand->type->is_scalar_or_vector()) fail(operand->at, "printf takes scalars and vectors");
+    if (!operand->type->is_scalar_or_vector()) fail(operand->at, "{} takes scalars and vectors", expr->text);
   }
+  const std::string format = has_format ? given->text.drop_front().drop_back().str() : plain_format(expr->operands);
+  expr->text = module_.keep(FormatCheck(module_.source, format, has_format ? given->at : expr->at).run(expr->operands));
   expr->kind = ExprKind::Print;
-  expr->text = module_.keep(FormatCheck(module_.source, format).run(expr->operands));
   return finish(expr, types_.nothing(), Stage::Runtime);
 }
 

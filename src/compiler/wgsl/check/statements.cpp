@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "compiler/wgsl/check/check.hpp"
 #include "compiler/wgsl/check/checker.hpp"
 #include "compiler/wgsl/model/constants.hpp"
 
@@ -12,7 +13,17 @@ namespace {
 /// What a loop or a switch makes of the breaks inside it.
 std::uint8_t absorb_break(std::uint8_t inside) { return (inside & kBreak) != 0 ? (inside & ~kBreak) | kNext : inside; }
 
+bool is_discardable(const Expr& call, bool strict) {
+  if (call.kind == ExprKind::Call) return find_attribute(call.decl->attributes, "must_use") == nullptr;
+  return call.kind == ExprKind::Builtin &&
+         (call.builtin->has(kDiscardable) || (call.builtin->has(kSubgroup) && !strict));
+}
+
 }  // namespace
+
+void reject_endless(const Module& module, const Stmt& loop, std::uint8_t behavior) {
+  if (behavior == 0) module.source.fail(loop.at, "this loop never ends: it needs a 'break' or a 'return'");
+}
 
 std::uint8_t Checker::statement(Stmt& stmt) {
   const llvm::SaveAndRestore outer(severities_);
@@ -129,7 +140,8 @@ std::uint8_t Checker::loop(Stmt& stmt) {
   stmt.changed.assign(written_.begin() + first_written, written_.end());
 
   behavior = absorb_break(behavior & ~(kNext | kContinue));
-  if (behavior == 0) fail(stmt.at, "this loop never ends: it needs a 'break' or a 'return'");
+  // wgpu's users leave such loops in functions that nothing calls.
+  if (strict()) reject_endless(module_, stmt, behavior);
   return behavior;
 }
 
@@ -178,47 +190,11 @@ std::uint8_t Checker::return_statement(Stmt& stmt) {
   return kReturn;
 }
 
-void Checker::assignment(Stmt& stmt) {
-  const Expr* target = stmt.target = expression(stmt.target);
-  if (!target->type->is(Kind::Reference)) {
-    if (target->kind == ExprKind::Swizzle) fail(stmt.at, "WGSL assigns to one component or to the whole vector");
-    if (target->type->is(Kind::Pointer)) fail(stmt.at, "cannot assign to a pointer; write '*' before it");
-    fail(stmt.at, "cannot assign to this value; only a 'var' can change");
-  }
-  const Type* stored = target->type->element;
-  if (target->type->access == Access::Read) {
-    fail(stmt.at, "cannot write to '{}', which is read-only{}", target->root->name,
-         target->type->space == Space::Storage ? "; declare it <storage, read_write>" : "");
-  }
-  if (!stored->constructible) {
-    fail(stmt.at, "cannot assign to {}{}", to_string(stored), stored->is(Kind::Atomic) ? "; use atomicStore" : "");
-  }
-  if (stmt.value != nullptr) {
-    stmt.value = value(stmt.value);
-  } else {
-    if (!stored->is_scalar() || !stored->is_integer()) fail(stmt.at, "'{}' needs an integer variable", stmt.op);
-    stmt.value = literal(module_.expr(ExprKind::Number, stmt.at), {stored, 1});
-    stmt.op = stmt.op.take_front();
-  }
-  if (!stmt.op.empty()) {
-    Expr* place = module_.expr(ExprKind::Target, stmt.at);
-    place->type = target->type;
-    place->root = target->root;
-    Expr* update = module_.expr(ExprKind::Binary, stmt.at, {load(place), stmt.value});
-    update->text = stmt.op;
-    stmt.value = builtin_call(update);
-  }
-  stmt.value = convert(stmt.value, stored);
-  note_access(*target, true);
-}
-
 void Checker::evaluation(Stmt& stmt) {
   const Expr* call = stmt.value = stmt.op.empty() ? expression(stmt.value) : value(stmt.value);
   if (!stmt.op.empty() || call->type->is(Kind::Void)) return;
-  const bool discardable = call->kind == ExprKind::Call
-                               ? find_attribute(call->decl->attributes, "must_use") == nullptr
-                               : call->kind == ExprKind::Builtin && call->builtin->has(kDiscardable);
-  if (!discardable) fail(stmt.at, "the result of this call must be used; to drop it, write '_ =' before it");
+  if (!is_discardable(*call, strict()))
+    fail(stmt.at, "the result of this call must be used; to drop it, write '_ =' before it");
 }
 
 }  // namespace lanewise::compiler::wgsl

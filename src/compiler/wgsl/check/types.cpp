@@ -65,6 +65,7 @@ const Type* Checker::named_type(Expr& name) {
   }
   if (const auto generator = generator_named(name.text)) return generated_type(name, *generator);
   if (name.text == "atomic") return atomic_type(name);
+  if (name.text == "buffer") return buffer_type(name);
   if (name.text == "ptr") return pointer_type(name);
   if (name.text != "sampler" && name.text != "sampler_comparison") return texture_type(name);
   expect_templates(name, 0, 0);
@@ -99,18 +100,20 @@ const Type* Checker::array_type(Expr& name) {
   const Type* unsized = array_of(element, 0, name.at);
   if (name.templates.size() == 1) return unsized;
 
+  Expr* count = extent(name.templates[1], "an array's length");
+  if (count->stage == Stage::Override) return types_.sized_by_override(Kind::Array, element, count);
+  return array_of(element, count->value->integer, name.at);
+}
+
+Expr* Checker::extent(Expr* written, std::string_view what) {
   const llvm::SaveAndRestore needed(unevaluated_, false);
-  Expr* count = concretize(value(name.templates[1]));
+  Expr* count = concretize(value(written));
   if (!count->type->is(Kind::I32) && !count->type->is(Kind::U32)) {
-    fail(count->at, "an array's length is an i32 or a u32, not {}", to_string(count->type));
+    fail(count->at, "{} is an i32 or a u32, not {}", what, to_string(count->type));
   }
-  if (count->stage == Stage::Override) {
-    return types_.override_array(element, count,
-                                 count->kind == ExprKind::Use ? static_cast<void*>(count->decl) : count);
-  }
-  const std::int64_t length = constant(count, "an array's length").integer;
-  if (length < 1) fail(count->at, "an array's length must be at least 1");
-  return array_of(element, length, name.at);
+  if (count->stage != Stage::Override && constant(count, what).integer < 1)
+    fail(count->at, "{} must be at least 1", what);
+  return count;
 }
 
 const Type* Checker::array_of(const Type* element, std::uint32_t count, Offset at) {
@@ -138,7 +141,11 @@ const Type* Checker::pointer_type(Expr& name) {
   const Space where = space(*name.templates[0]);
   const Type* pointee = type(name.templates[1]);
   const Access mode = access_in(where, name.templates.drop_front(2));
-  storable_in(where, mode, pointee, name.at);
+  // A buffer of any size, and any view of one, can be pointed to wherever a buffer can be.
+  const bool views_buffer = pointee->runtime_sized && pointee->host_shareable && !pointee->has_atomic &&
+                            (where == Space::Uniform || where == Space::Workgroup) &&
+                            (!strict() || extensions_.contains("buffer_view") || pointee->is(Kind::Buffer));
+  if (!views_buffer) storable_in(where, mode, pointee, name.at);
   return types_.view(Kind::Pointer, where, pointee, mode);
 }
 
@@ -170,7 +177,8 @@ void Checker::expect_templates(const Expr& name, std::size_t least, std::size_t 
   if (count >= least && count <= most) return;
   if (most == 0) fail(name.at, "'{}' takes no template arguments", name.text);
   fail(name.at, "'{}' needs {} in angle brackets", name.text,
-       most == 1       ? "a type"
+       least == 0      ? "at most a size"
+       : most == 1     ? "a type"
        : least == most ? "two arguments"
                        : fmt::format("{} or {} arguments", least, most));
 }
@@ -216,7 +224,7 @@ void Checker::storable_in(Space space, Access access, const Type* type, Offset a
     fail(at, "the {} address space cannot hold {}{}", name_of(space), to_string(type), reason);
   };
   if (space == Space::Handle) return;
-  if (!type->is_plain()) refuse("");
+  if (type->is(Kind::Buffer) ? space < Space::Workgroup || space > Space::Storage : !type->is_plain()) refuse("");
   if (type->runtime_sized && space != Space::Storage) refuse(": only a storage buffer can decide an array's length");
   if (type->count_expr != nullptr && space != Space::Workgroup) refuse(": overrides size only workgroup arrays");
   if (type->has_atomic && space != Space::Workgroup && (space != Space::Storage || access != Access::ReadWrite)) {

@@ -132,12 +132,23 @@ class RealMath {
       case Primitive::Sqrt:
         return emit(builder_, Math::fast_sqrt, {a});
       case Primitive::Pow:
-        return known != nullptr && known->isExactlyValue(2) ? builder_.CreateFMul(a, a) : nullptr;
+        return known != nullptr ? small_power(a, *known) : nullptr;
       case Primitive::Library:
         return approximate_function(a);
       default:
         return nullptr;
     }
+  }
+
+  Value* small_power(Value* base, const ConstantFP& exponent) const {
+    constexpr int kMostFactors = 8;
+    Value* product = base;
+    for (int factors = 1; factors <= kMostFactors; ++factors) {
+      if (!exponent.isExactlyValue(factors)) continue;
+      while (--factors > 0) product = builder_.CreateFMul(product, base);
+      return product;
+    }
+    return nullptr;
   }
 
   Value* approximate_function(Value* a) const {

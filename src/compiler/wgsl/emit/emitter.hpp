@@ -2,7 +2,8 @@
 //
 // Scalars and vectors are LLVM values. A matrix, an array or a structure is the address of memory that no longer
 // changes, so no aggregate is ever a value. A function takes the address for such a result first, then its parameters,
-// then the address of each module-scope variable that it needs, unless that is in workgroup memory.
+// then the address of each module-scope variable that it needs, unless that is in workgroup memory, and last the
+// extent of each parameter that points to something of run-time size.
 #pragma once
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -99,7 +100,14 @@ class Emitter {
   Value* table(llvm::Constant* contents, std::uint32_t alignment);
   Value* offset(Value* address, std::uint64_t bytes);
   Value* element(Value* address, const Type* composite, Value* position);
-  Value* runtime_length(Value* address, const Type* array);
+  Value* member(Value* address, const Type* composite, std::uint32_t index);
+  /// The bytes that a memory view covers, as an i64.
+  Value* extent(Value* address, const Type* type);
+  /// An array's elements or a buffer's bytes, as a u32.
+  Value* length(Value* address, const Type* type);
+  /// A new view of that many bytes, or of nothing unless `ok`.
+  Value* bounded(Value* address, Value* ok, Value* bytes);
+  Value* buffer_view(const Expr& view, Values operands);
   /// For a composite, `read` gives the address itself, and `load` that of a copy.
   Value* read(const Type* type, Value* address);
   Value* load(const Type* type, Value* address);
@@ -117,6 +125,8 @@ class Emitter {
   llvm::DenseMap<const Decl*, Emitted> functions_;
   llvm::DenseMap<const Decl*, Value*> values_;
   llvm::DenseMap<std::pair<const Constant* const*, const Type*>, Value*> tables_;
+  /// For views of run-time size that may end before their variable does.
+  llvm::DenseMap<const Value*, Value*> extents_;
   std::uint64_t table_bytes_ = 0;
   std::uint64_t instructions_ = 0;
 

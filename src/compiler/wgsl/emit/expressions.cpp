@@ -47,6 +47,8 @@ Value* Emitter::operation(const Expr& expr, Values operands) {
       return convert(operands[0], expr.operands[0]->type, expr.type);
     case ExprKind::Bitcast:
       return builder_.CreateBitCast(operands[0], value_type(builder_, expr.type));
+    case ExprKind::BufferView:
+      return buffer_view(expr, operands);
     case ExprKind::Builtin:
       return builtin(expr, operands);
     case ExprKind::Call:
@@ -89,7 +91,7 @@ Value* Emitter::index(const Expr& expr, Value* base, Value* position) {
   const Type* composite = from->is_view() ? from->element : from;
   Value* address = element(base, composite, position);
   if (subscript.value == nullptr || composite->runtime_sized) {
-    Value* count = composite->runtime_sized ? runtime_length(base, composite) : builder_.getInt32(composite->count);
+    Value* count = composite->runtime_sized ? length(base, composite) : builder_.getInt32(composite->count);
     // Taken as unsigned, a negative index could lie inside a buffer of more than 2^31 elements.
     if (subscript.type->is(Kind::I32) && composite->runtime_sized) {
       count = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, count, builder_.getInt32(1U << 31));
@@ -103,7 +105,7 @@ Value* Emitter::index(const Expr& expr, Value* base, Value* position) {
 Value* Emitter::field(const Expr& expr, Value* base) {
   const Type* from = expr.operands[0]->type;
   if (from->is(Kind::Vector)) return builder_.CreateExtractElement(base, expr.field);
-  if (from->is_view()) return offset(base, from->element->part_offset(expr.field));
+  if (from->is_view()) return member(base, from->element, expr.field);
   return read(expr.type, offset(base, from->part_offset(expr.field)));
 }
 
@@ -126,6 +128,7 @@ Value* Emitter::construct(const Type* type, Values operands) {
 
 Value* Emitter::convert(Value* value, const Type* from, const Type* to) {
   if (from == to) return value;
+  if (from->is(Kind::Pointer)) return bounded(value, builder_.getTrue(), extent(value, from->element));
   if (!from->is(Kind::Matrix)) return emit_conversion(builder_, value, from, to);
   llvm::SmallVector<Value*, 4> columns;
   for (std::uint32_t column = 0; column < from->count; ++column) {
@@ -145,7 +148,8 @@ Value* Emitter::builtin(const Expr& expr, Values operands) {
   if (!expr.builtin->has(kRuntime)) return emit_arithmetic(builder_, expr, operands, strict_float_);
   switch (expr.builtin->body.primitive) {
     case Primitive::ArrayLength:
-      return runtime_length(operands[0], expr.operands[0]->type->element);
+    case Primitive::BufferLength:
+      return length(operands[0], expr.operands[0]->type->element);
     case Primitive::UniformLoad: {
       emit_at(builder_, Op::Barrier, kWorkgroupMemory);
       Value* result = load(expr.type, operands[0]);

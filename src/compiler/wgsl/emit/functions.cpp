@@ -4,6 +4,13 @@
 #include "compiler/wgsl/limits.hpp"
 
 namespace lanewise::compiler::wgsl {
+namespace {
+
+bool takes_extent(const Decl* parameter) {
+  return parameter->type->is(Kind::Pointer) && parameter->type->element->runtime_sized;
+}
+
+}  // namespace
 
 void emit_kernel(const Module& module, const Pipeline& pipeline, bool strict_float, llvm::Module& output) {
   Emitter(module, pipeline, strict_float, output).run();
@@ -28,6 +35,7 @@ void Emitter::run() {
     if (decl->kind == DeclKind::Function) function(*decl);
   }
   kernel();
+  if (pipeline_.needs_warps) output_.addModuleFlag(llvm::Module::Max, "lw.needs_warps", 1);
   debug_.finalize();
 }
 
@@ -72,12 +80,15 @@ void Emitter::function(const Decl& decl) {
   if (lives_in_memory(decl.type)) parameters.push_back(decl.result);
   llvm::append_range(parameters, decl.members);
   llvm::append_range(parameters, passed_variables(decl));
-  const auto types =
-      llvm::map_to_vector(parameters, [&](const Decl* each) { return value_type(builder_, each->type); });
+  auto types = llvm::map_to_vector(parameters, [&](const Decl* each) { return value_type(builder_, each->type); });
+  types.append(llvm::count_if(decl.members, takes_extent), builder_.getInt64Ty());
   llvm::Type* result_type = returns_value ? value_type(builder_, decl.type) : builder_.getVoidTy();
   llvm::Function* function =
       begin_function(decl, "wgsl." + decl.name, llvm::FunctionType::get(result_type, types, false));
   for (const auto [parameter, argument] : llvm::zip(parameters, function->args())) values_[parameter] = &argument;
+  for (unsigned next = parameters.size(); const Decl* parameter : llvm::make_filter_range(decl.members, takes_extent)) {
+    extents_[values_[parameter]] = function->getArg(next++);
+  }
 
   result_ = returns_value ? allocate(decl.type) : values_.lookup(decl.result);
   returning_ = nullptr;
@@ -98,6 +109,9 @@ Value* Emitter::call(const Decl& callee, Values arguments) {
   if (lives_in_memory(callee.type)) all.push_back(allocate(callee.type));
   llvm::append_range(all, arguments);
   for (const Decl* variable : passed_variables(callee)) all.push_back(values_[variable]);
+  for (const auto [parameter, argument] : llvm::zip(callee.members, arguments)) {
+    if (takes_extent(parameter)) all.push_back(extent(argument, parameter->type->element));
+  }
   const Emitted& target = functions_[&callee];
   emitted_.weight += target.weight;
   instructions_ += all.size();

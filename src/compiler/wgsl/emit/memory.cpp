@@ -8,8 +8,6 @@ namespace {
 
 /// Longer arrays are copied by a loop.
 constexpr std::uint64_t kUnrolledCopyBytes = 256;
-/// `@align` counts from the start of a variable, so no address needs more than a vector does.
-constexpr std::uint32_t kLargestAlignment = 32;
 
 llvm::Align alignment_of(const Type* type) { return llvm::Align(std::min(type->alignment, kLargestAlignment)); }
 
@@ -111,8 +109,43 @@ Value* Emitter::element(Value* address, const Type* composite, Value* position) 
   return builder_.CreatePtrAdd(address, builder_.CreateMul(wide, builder_.getInt64(composite->stride())));
 }
 
-Value* Emitter::runtime_length(Value* address, const Type* array) {
-  Value* count = builder_.CreateUDiv(emit(builder_, Op::BytesLeft, {address}), builder_.getInt64(array->stride()));
+Value* Emitter::extent(Value* address, const Type* type) {
+  if (!type->runtime_sized) return builder_.getInt64(type->size);
+  Value* known = extents_.lookup(address);
+  return known != nullptr ? known : emit(builder_, Op::BytesLeft, {address});
+}
+
+Value* Emitter::bounded(Value* address, Value* ok, Value* bytes) {
+  Value* view = emit(builder_, Op::Guard, {address, ok, builder_.getInt32(0)});
+  extents_[view] = builder_.CreateSelect(ok, bytes, builder_.getInt64(0));
+  return view;
+}
+
+Value* Emitter::buffer_view(const Expr& view, Values operands) {
+  const Type* type = view.type->element;
+  const auto wide = [&](Value* bytes) { return builder_.CreateZExt(bytes, builder_.getInt64Ty()); };
+  Value* start = builder_.CreateAnd(wide(operands[1]), ~std::uint64_t{type->alignment - 1});
+  Value* whole = extent(operands[0], view.operands[0]->type->element);
+  Value* left = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, whole, start);
+  Value* size = operands.size() > 2 ? wide(operands[2]) : left;
+  Value* holds_type = builder_.CreateICmpUGE(size, builder_.getInt64(type->least_size()));
+  Value* ok = builder_.CreateAnd(holds_type, builder_.CreateICmpULE(size, left));
+  return bounded(builder_.CreatePtrAdd(operands[0], start), ok, size);
+}
+
+Value* Emitter::member(Value* address, const Type* composite, std::uint32_t index) {
+  const std::uint64_t start = composite->part_offset(index);
+  Value* result = offset(address, start);
+  Value* bytes = composite->part(index)->runtime_sized && start != 0 ? extents_.lookup(address) : nullptr;
+  if (bytes != nullptr) {
+    extents_[result] = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, bytes, builder_.getInt64(start));
+  }
+  return result;
+}
+
+Value* Emitter::length(Value* address, const Type* type) {
+  Value* count = extent(address, type);
+  if (type->is(Kind::Array)) count = builder_.CreateUDiv(count, builder_.getInt64(type->stride()));
   count = builder_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, count, builder_.getInt64(0xffffffff));
   return builder_.CreateTrunc(count, builder_.getInt32Ty());
 }

@@ -64,13 +64,19 @@ void Emitter::statement(const Stmt& stmt) {
 }
 
 void Emitter::assignment(const Stmt& stmt) {
-  target_ = value(*stmt.target);
+  const Expr& target = *stmt.target;
+  const bool is_swizzle = target.kind == ExprKind::Swizzle;
+  target_ = value(is_swizzle ? *target.operands[0] : target);
   // Two places of one type are the same or apart, so a composite needs no copy on the way.
   const Expr& source = *stmt.value;
   const bool direct = source.kind == ExprKind::Load && lives_in_memory(source.type);
   Value* stored = value(direct ? *source.operands[0] : source);
   locate(stmt.at);
-  store(source.type, stored, target_);
+  if (!is_swizzle) return store(source.type, stored, target_);
+  const Type* scalar = source.type->element;
+  for (std::uint32_t lane = 0; lane < source.type->count; ++lane) {
+    store(scalar, builder_.CreateExtractElement(stored, lane), offset(target_, target.swizzle[lane] * scalar->size));
+  }
 }
 
 void Emitter::branches(const Stmt& stmt) {

@@ -5,7 +5,7 @@
 //   any<T>                     is T or vecN<T>, the same throughout
 //   int                        is i32 or u32, each on its own
 //   exponent                   is i32, or abstract-int where T is abstract
-//   atomic<T>                  is a pointer to one, as are `runtime_array` and `workgroup_value`
+//   atomic<T>                  is a pointer to one, as are `runtime_array`, `buffer` and `workgroup_value`
 //   texture<2d|depth_2d>       is one of those textures, with channels of type T
 //
 // A formula is WGSL, after any number of steps `x = ...;`. It serves constant evaluation and code generation alike.
@@ -105,6 +105,7 @@ constexpr Builtin kBuiltins[] = {
   {"any", kBool, "vecN<T> -> T", "{|a[#]}"},
   {"select", kScalar, "any<T>, any<T>, bool -> any<T>; vecN<T>, vecN<T>, vecN<bool> -> vecN<T>", P::Select},
   {"arrayLength", kFixed, "runtime_array -> u32", P::ArrayLength, kRuntime},
+  {"bufferLength", kFixed, "buffer -> u32", P::BufferLength, kRuntime},
 
   // ---- Numbers.
   {"abs", kNumber, kUnary, P::Abs},
@@ -125,7 +126,7 @@ constexpr Builtin kBuiltins[] = {
   {"frexp", kFloat, "any<T> -> frexp_result", "e = __exponent(a); R(ldexp(a, -e), e)"},
   {"__exponent", kFloat, "any<T> -> any<exponent>", P::Exponent},
   {"ldexp", kFloat, "any<T>, any<exponent> -> any<T>", P::Ldexp, 0, Rule::Exponent},
-  {"quantizeToF16", kF32, kUnary, "R(H(a))"},
+  {"quantizeToF16", kF32, kUnary, "R(H(a))", 0, Rule::HalfRange},
   {"degrees", kFloat, kUnary, "a * 57.295779513082322865"},
   {"radians", kFloat, kUnary, "a * 0.017453292519943295474"},
   {"fma", kFloat, kTernary, P::Fma},
@@ -195,7 +196,7 @@ constexpr Builtin kBuiltins[] = {
   {"pack2x16unorm", kFixed, "vec2<f32> -> u32", "x = U(0.5 + 65535 * saturate(a)); x.x | (x.y << 16)"},
   {"pack2x16snorm", kFixed, "vec2<f32> -> u32",
    "x = U(vec2i(floor(0.5 + 32767 * clamp(a, vec2(-1), vec2(1))))); (x.x & 65535) | (x.y << 16)"},
-  {"pack2x16float", kFixed, "vec2<f32> -> u32", "bitcast<u32>(H(a))"},
+  {"pack2x16float", kFixed, "vec2<f32> -> u32", "bitcast<u32>(H(a))", 0, Rule::HalfRange},
   {"unpack4xU8", kFixed, "u32 -> vec4<u32>", "(R(a) >> R(0, 8, 16, 24)) & R(255)"},
   {"unpack4xI8", kFixed, "u32 -> vec4<i32>", "(R(i32(a)) << vec4(24, 16, 8, 0)) >> vec4(24)"},
   {"unpack4x8unorm", kFixed, "u32 -> vec4<f32>", "R(unpack4xU8(a)) / 255"},

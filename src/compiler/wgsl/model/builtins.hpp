@@ -49,6 +49,7 @@ enum class Primitive : std::uint8_t {
   ReverseBits,
   // Only at run time.
   ArrayLength,
+  BufferLength,
   AtomicLoad,
   AtomicStore,
   AtomicUpdate,
@@ -104,6 +105,7 @@ enum class OperandRule : std::uint8_t {
   Edges,
   BitRange,
   Exponent,
+  HalfRange,
   Lane,
   ConstantLane,
   QuadLane,

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "compiler/wgsl/model/builtins.hpp"
 #include "compiler/wgsl/model/constants.hpp"
 #include "compiler/wgsl/model/evaluator.hpp"
@@ -6,6 +8,7 @@ namespace lanewise::compiler::wgsl {
 namespace {
 
 constexpr int kMaxSubgroupSize = 128;
+constexpr double kLargestHalf = 65504;
 
 /// The rules for one component of one call.
 class OperandCheck {
@@ -32,6 +35,9 @@ class OperandCheck {
         return bit_range(known(last - 1), known(last));
       case OperandRule::Exponent:
         return exponent();
+      case OperandRule::HalfRange:
+        if (const auto a = known(0); a && std::abs(a->real) > kLargestHalf) fail("{} does not fit in f16", a->real);
+        return;
       case OperandRule::ConstantLane:
         if (module_.pedantic) require_constant(last, "the lane");
         [[fallthrough]];
@@ -122,9 +128,31 @@ void check_index(const Module& module, const Expr& base, const Expr& index) {
   }
 }
 
+void check_buffer_view(const Module& module, const Expr& view) {
+  const Type* type = view.type->element;
+  const auto known = [&](const Expr* bytes, std::uint64_t otherwise) -> std::uint64_t {
+    if (bytes == nullptr || bytes->value == nullptr) return otherwise;
+    if (bytes->value->integer < 0) module.source.fail(bytes->at, "a count of bytes cannot be negative");
+    return bytes->value->integer;
+  };
+  const std::uint64_t offset = known(view.operands[1], 0);
+  const std::uint64_t size = known(view.operands.size() > 2 ? view.operands[2] : nullptr, type->least_size());
+  if (offset % type->alignment != 0) {
+    module.source.fail(view.at, "the offset must be a multiple of {} for {}", type->alignment, to_string(type));
+  }
+  if (type->runtime_sized && (size < type->least_size() || (size - type->size) % type->tail()->stride() != 0)) {
+    module.source.fail(view.at, "{} bytes are not a whole {} with one element or more", size, to_string(type));
+  }
+  const std::uint32_t bytes = view.operands[0]->type->element->count;
+  if (bytes != 0 && offset + size > bytes) {
+    module.source.fail(view.at, "this view ends at byte {}, but the buffer has {}", offset + size, bytes);
+  }
+}
+
 }  // namespace
 
 void check_operands(const Module& module, const Expr& expr) {
+  if (expr.kind == ExprKind::BufferView) return check_buffer_view(module, expr);
   if (expr.kind == ExprKind::Index) return check_index(module, *expr.operands[0], *expr.operands[1]);
   if (expr.kind != ExprKind::Builtin || expr.builtin->rule == OperandRule::None) return;
   for (std::uint32_t lane = 0; lane < expr.operands.back()->type->lanes(); ++lane)

@@ -19,6 +19,7 @@ enum class Shape : std::uint8_t {
   Texture,
   Sampler,
   RuntimeArray,
+  Buffer,
   WorkgroupValue,
   Structure,
 };
@@ -60,6 +61,7 @@ Pattern parse_pattern(StringRef text) {
   auto [head, inner] = text.trim().rtrim("?>").split('<');
   if (head.empty()) return {};
   if (head == "runtime_array") return {Shape::RuntimeArray};
+  if (head == "buffer") return {Shape::Buffer};
   if (head == "workgroup_value") return {Shape::WorkgroupValue};
   if (head.starts_with("sampler")) return {.shape = Shape::Sampler, .names = head};
   if (head.consume_back("_result")) return {.shape = Shape::Structure, .names = head};
@@ -169,6 +171,8 @@ class Match {
         return type->is(Kind::Sampler) && type->name == pattern.names;
       case Shape::RuntimeArray:
         return pointee != nullptr && pointee->is(Kind::Array) && pointee->runtime_sized;
+      case Shape::Buffer:
+        return pointee != nullptr && pointee->is(Kind::Buffer);
       case Shape::WorkgroupValue:
         return pointee != nullptr && type->space == Space::Workgroup &&
                (pointee->constructible || pointee->is(Kind::Atomic));

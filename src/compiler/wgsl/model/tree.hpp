@@ -52,10 +52,11 @@ enum class ExprKind : std::uint8_t {
   Load,
   View,  ///< `&` or `*`: the same address under another type.
   Field,
-  Swizzle,
+  Swizzle,  ///< Of a value, or as an assignment's target of a reference.
   Construct,
   Convert,
   Bitcast,
+  BufferView,
   Builtin,  ///< Operators too.
   Call,
   Print,  ///< `text` is the format.

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "compiler/wgsl/model/tree.hpp"
+
 namespace lanewise::compiler::wgsl {
 namespace {
 
@@ -46,6 +48,23 @@ void lay_out(Type& type) {
   type.runtime_sized = is_array && type.count == 0 && type.count_expr == nullptr;
 }
 
+void lay_out_buffer(Type& type) {
+  type.size = type.count;
+  type.alignment = kLargestAlignment;
+  type.host_shareable = true;
+  type.runtime_sized = type.count == 0 && type.count_expr == nullptr;
+}
+
+/// A pointer to a buffer may stand for one to a smaller buffer, or to one of any size.
+bool shrinks_to(const Type* from, const Type* to) {
+  if (!from->is(Kind::Pointer) || !to->is(Kind::Pointer) || from->space != to->space || from->access != to->access) {
+    return false;
+  }
+  const Type* wanted = to->element;
+  return from->element->is(Kind::Buffer) && wanted->is(Kind::Buffer) && wanted->count_expr == nullptr &&
+         wanted->count <= from->element->count;
+}
+
 }  // namespace
 
 std::string_view name_of(Kind scalar) { return info_of(scalar).name; }
@@ -58,7 +77,7 @@ bool Type::is_signed() const { return sort_of(this) == 'i'; }
 std::uint64_t Type::stride() const { return llvm::alignTo(element->size, element->alignment); }
 
 std::string to_string(const Type* type) {
-  const std::string element = type->element != nullptr ? to_string(type->element) : "";
+  std::string element = type->element != nullptr ? to_string(type->element) : "";
   switch (type->kind) {
     case Kind::Vector:
       return fmt::format("vec{}<{}>", type->count, element);
@@ -71,6 +90,9 @@ std::string to_string(const Type* type) {
       return type->element != nullptr ? fmt::format("__{}_result<{}>", type->name.str(), element) : type->name.str();
     case Kind::Atomic:
       return fmt::format("atomic<{}>", element);
+    case Kind::Buffer:
+      if (type->count_expr != nullptr) return "buffer<(override)>";
+      return type->count == 0 ? "buffer" : fmt::format("buffer<{}>", type->count);
     case Kind::Pointer:
       return fmt::format("ptr<{}, {}, {}>", name_of(type->space), element, name_of(type->access));
     case Kind::Reference:
@@ -95,7 +117,7 @@ std::optional<unsigned> conversion_rank(Kind from, Kind to) {
 }
 
 bool converts_to(const Type* from, const Type* to) {
-  if (from == to) return true;
+  if (from == to || shrinks_to(from, to)) return true;
   if (from->is_scalar()) return conversion_rank(from->kind, to->kind).has_value();
   return from->is_abstract() && from->kind == to->kind && from->count == to->count && from->name == to->name &&
          to->element != nullptr && converts_to(from->element, to->element);
@@ -138,6 +160,7 @@ const Type* Types::intern(Type type, const void* identity) {
       known_[{type.kind, type.element, type.count, identity, type.space, type.access, type.name, type.texel_format}];
   if (known != nullptr) return known;
   if (type.is_plain() && !type.is(Kind::Struct)) lay_out(type);
+  if (type.is(Kind::Buffer)) lay_out_buffer(type);
   return known = &types_.emplace_back(std::move(type));
 }
 
@@ -153,8 +176,11 @@ const Type* Types::array(const Type* element, std::uint32_t count) {
   return intern({.kind = Kind::Array, .element = element, .count = count});
 }
 
-const Type* Types::override_array(const Type* element, Expr* count, const void* identity) {
-  return intern({.kind = Kind::Array, .element = element, .count_expr = count}, identity);
+const Type* Types::buffer(std::uint32_t bytes) { return intern({.kind = Kind::Buffer, .count = bytes}); }
+
+const Type* Types::sized_by_override(Kind kind, const Type* element, Expr* count) {
+  const void* identity = count->kind == ExprKind::Use ? static_cast<void*>(count->decl) : count;
+  return intern({.kind = kind, .element = element, .count_expr = count}, identity);
 }
 
 const Type* Types::atomic(const Type* scalar) { return intern({.kind = Kind::Atomic, .element = scalar}); }
@@ -199,7 +225,7 @@ const Type* Types::concrete(const Type* type) {
 void Types::set_count(const Type* array, std::uint32_t count) {
   Type& type = const_cast<Type&>(*array);
   type.count = count;
-  type.size = count * type.stride();
+  type.size = type.is(Kind::Buffer) ? count : count * type.stride();
 }
 
 }  // namespace lanewise::compiler::wgsl

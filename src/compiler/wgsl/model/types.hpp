@@ -34,6 +34,7 @@ enum class Kind : std::uint8_t {
   Array,
   Struct,
   Atomic,
+  Buffer,
   Pointer,
   Reference,
   Texture,
@@ -42,6 +43,9 @@ enum class Kind : std::uint8_t {
 };
 
 inline constexpr unsigned kScalarKinds = static_cast<unsigned>(Kind::F64) + 1;
+
+/// `@align` counts from the start of a variable, so no address needs more than a `vec4f` does.
+inline constexpr std::uint32_t kLargestAlignment = 16;
 
 enum class Space : std::uint8_t { Function, Private, Workgroup, Uniform, Storage, Immediate, Handle };
 enum class Access : std::uint8_t { Read, Write, ReadWrite };
@@ -67,7 +71,8 @@ struct Type {
   /// A vector's component, a matrix's column, what a pointer views, a texture's channel, or the argument type of the
   /// built-in function that returns this structure.
   const Type* element = nullptr;
-  /// An array's is 0 if the buffer decides it, and until overrides have values if `count_expr` does.
+  /// A buffer's counts bytes. It is 0 if the host's buffer decides it, and until overrides have values if `count_expr`
+  /// does.
   std::uint32_t count = 0;
   Expr* count_expr = nullptr;
   Space space = Space::Function;
@@ -107,6 +112,10 @@ struct Type {
   std::uint32_t lanes() const { return kind == Kind::Vector ? count : 1; }
   std::uint32_t bits() const { return leaf()->size * 8; }
   std::uint64_t stride() const;
+  /// The array at the end of a `runtime_sized` type.
+  const Type* tail() const { return kind == Kind::Struct ? fields.back().type : this; }
+  /// With one element in that array.
+  std::uint64_t least_size() const { return runtime_sized ? size + tail()->stride() : size; }
 
   /// The parts of a vector, a matrix, an array or a structure.
   std::uint32_t part_count() const { return kind == Kind::Struct ? fields.size() : count; }
@@ -139,8 +148,9 @@ class Types {
   const Type* vector(const Type* scalar, std::uint32_t lanes);
   const Type* matrix(const Type* column, std::uint32_t columns);
   const Type* array(const Type* element, std::uint32_t count);
-  /// Arrays with the same `identity` are one type.
-  const Type* override_array(const Type* element, Expr* count, const void* identity);
+  const Type* buffer(std::uint32_t bytes);
+  /// An array or a buffer. Two are one type only if the same override, by name, sizes both.
+  const Type* sized_by_override(Kind kind, const Type* element, Expr* count);
   const Type* atomic(const Type* scalar);
   const Type* view(Kind kind, Space space, const Type* element, Access access);
   const Type* handle(Kind kind, llvm::StringRef name, const Type* channel = nullptr, llvm::StringRef format = {},
@@ -154,7 +164,7 @@ class Types {
   const Type* with_leaf(const Type* type, Kind leaf);
   const Type* concrete(const Type* type);
 
-  /// Gives an `override_array` its length.
+  /// Gives a type that is `sized_by_override` its length.
   static void set_count(const Type* array, std::uint32_t count);
 
  private:
