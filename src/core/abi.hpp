@@ -41,6 +41,10 @@ struct PrintHeader {
   std::uint32_t reserved;
 };
 
+/// The word for a `%s` is an index into `Program::formats`, or else this, and then the string's first bytes follow.
+inline constexpr std::uint64_t kPrintText = ~std::uint64_t{0};
+inline constexpr std::uint32_t kPrintTextBytes = 256;
+
 /// The most bytes an argument block may hold.
 inline constexpr std::uint32_t kMaxArgumentBytes = 4096;
 

@@ -29,10 +29,15 @@ auto on_large_stack(Work work) {
 Tokens assemble(Session& session, const Outline& outline, const Entry& entry, const Lessons& lessons) {
   const Tokens ending = session.preprocess_addition(kEntryFile, entry.code, ErrorKind::EntryPoint);
   Selection selection = select(outline, lessons, ending, entry.name);
+  for (const std::size_t at : selection.needed) session.refuse_broken_headers(outline.tokens()[at]);
   const Tokens users = rewrite(outline, lessons, selection, session.preprocessor());
-  Tokens tokens = session.preprocess_library(library_text(selection.names, [&](llvm::StringRef name) {
-    return lessons.is_banned(name) || declares_global(outline, name);
-  }));
+  const auto taken = [&](llvm::StringRef name) { return lessons.is_banned(name) || declares_global(outline, name); };
+  // After `using namespace std`, a `byte` or `vector` of the user's must not meet one from a header never included.
+  llvm::StringSet<> wanted;
+  for (const llvm::StringRef name : selection.names.keys()) {
+    if (!taken(name) || selection.qualified_names.contains(name)) wanted.insert(name);
+  }
+  Tokens tokens = session.preprocess_library(library_text(wanted, taken));
   llvm::append_range(tokens, users);
   llvm::append_range(tokens, ending);
   return tokens;

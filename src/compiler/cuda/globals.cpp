@@ -7,6 +7,7 @@
 
 #include "compiler/cuda/limits.hpp"
 #include "compiler/cuda/lower.hpp"
+#include "compiler/cuda/problems.hpp"
 #include "compiler/cuda/types.hpp"
 #include "compiler/passes/steps.hpp"
 #include "core/diagnostics.hpp"
@@ -53,12 +54,8 @@ void make_private(GlobalVariable* global, unsigned words, function_ref<Value*(IR
 }
 
 [[noreturn]] void refuse_variable(const clang::VarDecl& variable, const std::string& reason) {
-  const clang::SourceManager& sources = variable.getASTContext().getSourceManager();
-  const clang::PresumedLoc place = sources.getPresumedLoc(variable.getLocation());
-  throw Refusal{ErrorKind::Compile,
-                {place.getFilename(), place.getLine(),
-                 place.getColumn()},  // NOLINT(bugprone-std-exception-baseclass): never leaves the library
-                fmt::format("'{}' {}", variable.getNameAsString(), reason)};
+  refuse_at(variable.getASTContext().getSourceManager(), variable.getLocation(),
+            fmt::format("'{}' {}", variable.getNameAsString(), reason));
 }
 
 std::vector<std::byte> initial_bytes(GlobalVariable& global, const clang::VarDecl& declaration, std::uint64_t size) {

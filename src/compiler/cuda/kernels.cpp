@@ -2,6 +2,8 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "compiler/cuda/instances.hpp"
+#include "compiler/cuda/problems.hpp"
 #include "compiler/form/kernel.hpp"
 #include "core/diagnostics.hpp"
 
@@ -10,7 +12,6 @@ namespace {
 
 using llvm::StringRef;
 constexpr std::size_t kNone = Declaration::kNone;
-constexpr std::size_t kMaxSuggestions = 12;
 
 struct Kernel {
   const Declaration* declaration = nullptr;
@@ -33,6 +34,7 @@ class Catalog {
       kernels_.push_back({&declaration, name_of(tokens_[declaration.name]), path, path});
       if (!declaration.is_template) ++overloads[path];
     }
+    if (kernels_.empty()) refuse_broken_headings();
     for (Kernel& kernel : kernels_) {
       if (!kernel.declaration->is_template && overloads[kernel.path] > 1) kernel.title += parameters_of(kernel);
     }
@@ -54,11 +56,8 @@ class Catalog {
   /// The instances that launches, explicit instantiations and specializations name.
   std::vector<std::string> instances(const Kernel& kernel) const {
     std::vector<std::string> found;
-    for (std::size_t at = 0; at + 1 < tokens_.size() && found.size() < kMaxSuggestions; ++at) {
-      if (name_of(tokens_[at]) != kernel.name) continue;
-      const std::string instance = kernel.path + spell(at + 1, outline_.skip_angles(at + 1));
-      if (instance != kernel.path && !llvm::is_contained(found, instance)) found.push_back(instance);
-    }
+    for (const std::string& arguments : template_arguments(outline_, preprocessor_, kernel.name))
+      found.push_back(kernel.path + arguments);
     return found;
   }
 
@@ -86,6 +85,15 @@ class Catalog {
   }
 
  private:
+  /// Clang would never see such a declaration, since it has no name by which to choose it.
+  void refuse_broken_headings() const {
+    for (const Declaration& declaration : outline_.declarations()) {
+      if (!declaration.is_kernel || declaration.kind == Declaration::Kind::Function) continue;
+      refuse_at(preprocessor_.getSourceManager(), tokens_[declaration.begin].getLocation(),
+                "'__global__' must start a function, with its parameters in parentheses");
+    }
+  }
+
   /// Innermost first.
   std::vector<const Declaration*> scopes_of(const Declaration& declaration) const {
     std::vector<const Declaration*> scopes;
@@ -108,30 +116,20 @@ class Catalog {
 
   std::string parameters_of(const Kernel& kernel) const {
     const std::size_t open = kernel.declaration->parameters;
+    const std::size_t close = outline_.skip(open) - 1;
     std::string text;
-    bool in_default = false;
-    for (std::size_t at = open + 1; at + 1 < outline_.skip(open); at = outline_.skip(at)) {
-      in_default = tokens_[at].is(tok::equal) || (in_default && tokens_[at].isNot(tok::comma));
-      if (!in_default) text += (needs_space(at) ? " " : "") + spell(at, outline_.skip(at));
+    // Default arguments are left out.
+    for (std::size_t first = open, at = open + 1; at <= close; at = outline_.skip(at)) {
+      if (at < close && tokens_[at].isNot(tok::equal)) continue;
+      text += spell(first, at);
+      while (at < close && tokens_[at].isNot(tok::comma)) at = outline_.skip(at);
+      first = at;
     }
-    return "(" + text + ")";
-  }
-
-  bool needs_space(std::size_t at) const {
-    const auto is_word = [](const Token& token) {
-      return token.isLiteral() || token.is(tok::identifier) || tok::getKeywordSpelling(token.getKind()) != nullptr;
-    };
-    return tokens_[at - 1].is(tok::comma) ||
-           (is_word(tokens_[at]) && (is_word(tokens_[at - 1]) || tokens_[at - 1].is(tok::star)));
+    return text + ")";
   }
 
   std::string spell(std::size_t first, std::size_t end) const {
-    std::string text;
-    for (std::size_t at = first; at < end; ++at) {
-      if (tokens_[at].isAnnotation()) continue;
-      text += (at > first && needs_space(at) ? " " : "") + preprocessor_.getSpelling(tokens_[at]);
-    }
-    return text;
+    return cuda::spell(outline_, preprocessor_, first, end);
   }
 
   const Outline& outline_;
@@ -150,8 +148,9 @@ std::vector<std::string> choices(const Catalog& catalog) {
 
 [[noreturn]] void ask_for_instance(const Catalog& catalog, const Kernel& kernel, StringRef file) {
   const std::vector<std::string> instances = catalog.instances(kernel);
-  fail(ErrorKind::EntryPoint, "{}: the entry point must give arguments for the template '{}{}'{}", file.str(), kernel.path,
-       catalog.template_parameters(kernel), instances.empty() ? "" : ". The source names: " + llvm::join(instances, "; "));
+  fail(ErrorKind::EntryPoint, "{}: the entry point must give arguments for the template '{}{}'{}", file.str(),
+       kernel.path, catalog.template_parameters(kernel),
+       instances.empty() ? "" : ". The source names: " + llvm::join(instances, "; "));
 }
 
 /// `suffix` holds template arguments, parameters, both or neither. What the user wrote gets a line of its own, which is
@@ -163,7 +162,7 @@ std::string finder_of(const Kernel& kernel, StringRef suffix) {
   std::string address = fmt::format("&\n{}{}\n", kernel.path, suffix.take_front(list).str());
   if (list < suffix.size())
     address = fmt::format("static_cast<void (*)\n{}\n>({})", suffix.drop_front(list).str(), address);
-  const std::string head = "__device__ const void* __lw_entry()";
+  const std::string head = "__attribute__((__used__)) __device__ const void* __lw_entry()";
   return fmt::format("{0} asm(\"{1}\");\n{0} {{ return (const void*){2}; }}", head, kEntryName.str(), address);
 }
 

@@ -45,6 +45,10 @@ Problem problem_at(const clang::Diagnostic& diagnostic, unsigned id, const std::
 
 }  // namespace
 
+void refuse_at(const clang::SourceManager& sources, clang::SourceLocation place, const std::string& reason) {
+  throw Error(ErrorKind::Compile, render(sources, place, "error", reason), locate(sources, place));
+}
+
 void Problems::HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) {
   using Level = clang::DiagnosticsEngine::Level;
   const clang::SourceLocation place = diagnostic.getLocation();

@@ -22,6 +22,10 @@ struct Problem {
   std::string text;
 };
 
+/// Throws a `Compile` error that quotes the place.
+[[noreturn]] void refuse_at(const clang::SourceManager& sources, clang::SourceLocation place,
+                            const std::string& reason);
+
 class Problems final : public clang::DiagnosticConsumer {
  public:
   void HandleDiagnostic(clang::DiagnosticsEngine::Level level, const clang::Diagnostic& diagnostic) override;

@@ -48,10 +48,11 @@ class Rewriter {
   /// `ns::kernel<T><<<grid, block>>>` becomes a function that refuses the kernel that reaches it.
   void replace_launch(std::size_t at) {
     Token first = source_[at];
-    for (int depth = 0; out_.size() > 1;) {
+    for (int angles = 0, parentheses = 0; out_.size() > 1;) {
       const Token& last = out_.back();
-      if (depth <= 0 && closed_angles(last) == 0 && !last.isOneOf(tok::identifier, tok::coloncolon)) break;
-      depth += closed_angles(last) - (last.is(tok::less) ? 1 : 0);
+      if (angles <= 0 && closed_angles(last) == 0 && !last.isOneOf(tok::identifier, tok::coloncolon)) break;
+      parentheses += (closes_group(last) ? 1 : 0) - (opens_group(last) ? 1 : 0);
+      if (parentheses == 0) angles += closed_angles(last) - (last.is(tok::less) ? 1 : 0);
       first = last;
       out_.pop_back();
     }

@@ -30,7 +30,10 @@ class Selector {
       : outline_(outline), all_(outline.declarations()), lessons_(lessons), kernel_(kernel), kept_(all_.size()) {}
 
   Selection run(llvm::ArrayRef<Token> roots) && {
-    for (const Token& token : roots) want(token);
+    for (const Token& token : roots) {
+      want(token);
+      selection_.qualified_names.insert(name_of(token));
+    }
     for (std::size_t index = 0; index < all_.size(); ++index) {
       if (is_needed_unnamed(all_[index])) keep(index);
     }
@@ -68,7 +71,11 @@ class Selector {
     if (kept_[index] || kind == Kind::Namespace || kind == Kind::Macro) return;
     kept_.set(index);
     visit(index, [&](std::size_t at) {
-      if (at != kNone) want(outline_.tokens()[at]);
+      if (at == kNone) return;
+      const Token& token = outline_.tokens()[at];
+      want(token);
+      if (token.is(tok::coloncolon)) selection_.qualified_names.insert(name_of((&token)[1]));
+      if (kind != Kind::Directive) selection_.needed.push_back(at);
     });
   }
 

@@ -38,8 +38,12 @@ class Lessons {
 struct Selection {
   /// Indexes of the tokens to parse, in order. `kNone` stands for a semicolon in place of a function's body.
   std::vector<std::size_t> tokens;
-  /// The identifiers among them.
+  /// Those of them that the kernel's names led to.
+  std::vector<std::size_t> needed;
+  /// The identifiers among all of them.
   llvm::StringSet<> names;
+  /// The identifiers that follow `::` somewhere.
+  llvm::StringSet<> qualified_names;
 };
 
 /// All that the identifiers of `roots` lead to. Of kernels, only those called `kernel` keep their bodies.

@@ -154,9 +154,33 @@ Tokens Session::read_to_end(ErrorKind kind) {
   for (Token token; preprocessor().Lex(token), token.isNot(tok::eof) && !engine.hasFatalErrorOccurred();) {
     tokens.push_back(token);
   }
+  if (kind == ErrorKind::Compile) set_aside_header_errors();
   if (problems_.errors.empty()) check_nesting(preprocessor(), tokens);
   if (!problems_.errors.empty()) throw error(problems_.errors, kind);
   return tokens;
+}
+
+void Session::set_aside_header_errors() {
+  const clang::SourceManager& sources = clang_.getSourceManager();
+  const auto is_in_header = [&](const Problem& problem) {
+    return problem.place.isValid() && !sources.isWrittenInMainFile(sources.getExpansionLoc(problem.place));
+  };
+  if (missing_headers_.empty() || clang_.getDiagnostics().hasFatalErrorOccurred()) return;
+  if (problems_.errors.empty() || !llvm::all_of(problems_.errors, is_in_header)) return;
+  header_errors_ = std::exchange(problems_.errors, {});
+  clang_.getDiagnostics().Reset(/*soft=*/true);
+}
+
+void Session::refuse_broken_headers(const Token& needed) const {
+  const clang::SourceManager& sources = clang_.getSourceManager();
+  for (const Problem& problem : header_errors_) {
+    const clang::FileID header = sources.getFileID(sources.getExpansionLoc(problem.place));
+    for (clang::SourceLocation place = needed.getLocation();;
+         place = sources.getImmediateExpansionRange(place).getBegin()) {
+      if (sources.getFileID(sources.getSpellingLoc(place)) == header) throw error(problem, ErrorKind::Compile);
+      if (place.isFileID()) break;
+    }
+  }
 }
 
 void Session::parse(Tokens tokens) {
@@ -179,6 +203,8 @@ Error Session::error(llvm::ArrayRef<Problem> problems, ErrorKind kind) const {
   for (const Problem& problem : problems) {
     if (parts.size() < kMaxShownProblems && !llvm::is_contained(parts, problem.text)) parts.push_back(problem.text);
   }
+  if (!header_errors_.empty() && !llvm::is_contained(parts, header_errors_.front().text))
+    parts.push_back(header_errors_.front().text);
   if (!missing_headers_.empty() && kind == ErrorKind::Compile) {
     parts.push_back("note: these headers were not found, and were left out: " + llvm::join(missing_headers_, ", "));
   }

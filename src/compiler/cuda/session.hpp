@@ -28,6 +28,10 @@ class Session {
   /// The tokens of library text, which none of the user's macros can touch. Nothing can be preprocessed after it.
   Tokens preprocess_library(llvm::StringRef text);
 
+  /// A host's header often fails for want of a missing one, as in `#ifndef HAVE_TIMER / #error`. That matters only to a
+  /// kernel that needs a token from it, and then this throws.
+  void refuse_broken_headers(const Token& needed) const;
+
   /// Parses the whole translation unit. Unless there are problems, `generator()` then has its module.
   void parse(Tokens tokens);
 
@@ -44,10 +48,12 @@ class Session {
   void configure(const Source& source, const CompileOptions& options);
   void enter(llvm::StringRef name, llvm::StringRef text, bool before_source);
   Tokens read_to_end(ErrorKind kind);
+  void set_aside_header_errors();
 
   Problems problems_;
   llvm::IntrusiveRefCntPtr<Files> files_ = llvm::makeIntrusiveRefCnt<Files>();
   std::vector<std::string> missing_headers_;
+  std::vector<Problem> header_errors_;
   Tokens parsed_;
   clang::CompilerInstance clang_;
   std::unique_ptr<clang::Parser> parser_;

@@ -19,6 +19,9 @@ void resolve(KernelForm& kernel);
 /// inlines must run it first, or the inliner exploits that code.
 void define_behaviour(KernelForm& kernel);
 
+/// For the targets that cannot run PTX.
+void refuse_assembly(KernelForm& kernel);
+
 /// Folds in what is known at launch.
 void specialize(KernelForm& kernel, const Specialization& specialization);
 

@@ -43,18 +43,68 @@ class StringNumbers {
   StringMap<std::uint64_t> numbers_;
 };
 
-/// The conversion letter that takes each argument; `*` for a width or precision.
-std::string conversions_of(StringRef format) {
-  std::string letters;
-  for (bool inside = false; const char letter : format) {
+struct Conversion {
+  /// `*` for a width or precision that is an argument.
+  char letter;
+  /// What follows the point, if there is one.
+  std::optional<StringRef> precision;
+};
+
+/// One for each argument that the format takes.
+std::vector<Conversion> conversions_of(StringRef format) {
+  std::vector<Conversion> conversions;
+  std::optional<StringRef> precision;
+  for (bool inside = false; !format.empty(); format = format.drop_front()) {
+    const char letter = format.front();
     if (!inside || letter == '%') {
       inside = !inside && letter == '%';
+      precision.reset();
+    } else if (letter == '.') {
+      precision = format.drop_front();
     } else if (letter == '*' || (isAlpha(letter) && !StringRef("hljztL").contains(letter))) {
-      letters += letter;
+      conversions.push_back({letter, precision});
       inside = letter == '*';
     }
   }
-  return letters;
+  return conversions;
+}
+
+/// How many bytes of a string may be read, since with a precision it need have no end.
+Value* readable_bytes(IRBuilder<>& builder, const Conversion& conversion, Value* previous_word) {
+  Value* most = builder.getInt64(abi::kPrintTextBytes);
+  if (!conversion.precision) return most;
+  const std::uint64_t written = std::strtoull(conversion.precision->take_while(isDigit).str().c_str(), nullptr, 10);
+  return builder.CreateBinaryIntrinsic(
+      Intrinsic::umin, most, conversion.precision->starts_with("*") ? previous_word : builder.getInt64(written));
+}
+
+/// Adds the words of a string that is in memory. Its loads are checked like any of the kernel's.
+void add_text(IRBuilder<>& builder, Value* text, Value* limit, SmallVectorImpl<Value*>& words) {
+  BasicBlock* before = builder.GetInsertBlock();
+  Function* function = before->getParent();
+  IRBuilder<> first(&function->front(), function->front().begin());
+  Value* copy = first.CreateAlloca(ArrayType::get(builder.getInt64Ty(), abi::kPrintTextBytes / 8));
+  builder.CreateMemSet(copy, builder.getInt8(0), abi::kPrintTextBytes, Align(8));
+  BasicBlock* after = before->splitBasicBlock(builder.GetInsertPoint());
+  BasicBlock* test = BasicBlock::Create(builder.getContext(), "", function, after);
+  BasicBlock* step = BasicBlock::Create(builder.getContext(), "", function, after);
+  before->getTerminator()->setSuccessor(0, test);
+
+  builder.SetInsertPoint(test);
+  PHINode* index = builder.CreatePHI(builder.getInt64Ty(), 2);
+  builder.CreateCondBr(builder.CreateICmpULT(index, limit), step, after);
+  builder.SetInsertPoint(step);
+  Value* letter = builder.CreateLoad(builder.getInt8Ty(), builder.CreatePtrAdd(text, index));
+  builder.CreateStore(letter, builder.CreatePtrAdd(copy, index));
+  index->addIncoming(builder.getInt64(0), before);
+  index->addIncoming(builder.CreateAdd(index, builder.getInt64(1)), step);
+  builder.CreateCondBr(builder.CreateIsNull(letter), after, test);
+
+  builder.SetInsertPoint(&after->front());
+  words.push_back(builder.getInt64(abi::kPrintText));
+  for (unsigned i = 0; i < abi::kPrintTextBytes / 8; ++i)
+    words.push_back(
+        builder.CreateLoad(builder.getInt64Ty(), builder.CreateConstGEP1_32(builder.getInt64Ty(), copy, i)));
 }
 
 Value* as_word(IRBuilder<>& builder, Value* value) {
@@ -76,13 +126,19 @@ void number_print_strings(KernelForm& kernel) {
     SmallVector<Value*> words{ConstantPointerNull::get(builder.getPtrTy()), strings.number_of(print->getArgOperand(0))};
     // The host finds a record's length from its format, so the two must agree whatever the call passed.
     unsigned next = 1;
-    for (const char letter : conversions_of(*format)) {
+    for (const Conversion& conversion : conversions_of(*format)) {
       if (next == print->arg_size())
         refuse(*print, "printf has fewer arguments than its format needs", ErrorKind::Compile);
       Value* value = print->getArgOperand(next++);
-      if (letter == 's') value = value->getType()->isPointerTy() ? strings.number_of(value) : nullptr;
-      if (value == nullptr) refuse(*print, "printf's %s takes only string literals", ErrorKind::Compile);
-      words.push_back(as_word(builder, value));
+      if (conversion.letter != 's') {
+        words.push_back(as_word(builder, value));
+      } else if (!value->getType()->isPointerTy()) {
+        refuse(*print, "printf's %s needs a pointer", ErrorKind::Compile);
+      } else if (Value* number = strings.number_of(value)) {
+        words.push_back(number);
+      } else {
+        add_text(builder, value, readable_bytes(builder, conversion, words.back()), words);
+      }
     }
     emit(builder, Op::Print, words);
     print->eraseFromParent();

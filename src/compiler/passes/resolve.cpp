@@ -1,4 +1,5 @@
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Operator.h>
 
 #include "compiler/passes/arguments.hpp"
@@ -130,6 +131,18 @@ void flatten(KernelForm& kernel) {
       end->eraseFromParent();
     }
     LW_PASS(promote_pointers, kernel);
+  }
+}
+
+void refuse_assembly(KernelForm& kernel) {
+  for (const CallInst* call : all_of_kind<CallInst>(kernel.entry())) {
+    if (!call->isInlineAsm()) continue;
+    std::string what = "inline PTX";
+    for (const DILocation* at = call->getDebugLoc(); at != nullptr && at->getFilename().starts_with(kBuiltinFilePrefix);
+         at = at->getInlinedAt()) {
+      what = fmt::format("'{}'", at->getScope()->getSubprogram()->getName().str());
+    }
+    refuse(*call, what + " runs only on CUDA devices");
   }
 }
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <utility>
+
+#include "core/abi.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -87,6 +90,12 @@ std::optional<std::string> format_record(std::string_view format, std::span<cons
     } else if (letter == '*') {
       open->add_star(words.front());
       words = words.subspan(1);
+    } else if (letter == 's' && words.front() == abi::kPrintText) {
+      if (words.size_bytes() < 8 + abi::kPrintTextBytes) return std::nullopt;
+      std::string start(reinterpret_cast<const char*>(&words[1]), abi::kPrintTextBytes);
+      // This shows only where the string did not end among those bytes.
+      text += std::exchange(open, std::nullopt)->print("s", start.append("...").c_str());
+      words = words.subspan(1 + abi::kPrintTextBytes / 8);
     } else {
       text += open->convert(letter, words.front(), strings);
       words = words.subspan(1);

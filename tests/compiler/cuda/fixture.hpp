@@ -18,7 +18,7 @@ class CudaTest : public DeviceTest {
         const auto hide = [=](auto x) { return zero == 0 ? x : decltype(x)(); };
       )" + body + "\natomicAdd(finished, 1); }";
     const auto finished = device().zeros<int>(1);
-    device().run(cuda(source), groups(1).block(block), finished, 0);
+    device().run(device().compile(cuda(source), {.entry = "check"}), groups(1).block(block), finished, 0);
     EXPECT_EQ(finished.download().front(), block);
   }
 

@@ -11,7 +11,8 @@ TEST_P(CudaBlocks, BarriersCountTheThreadsThatRemain) {
   check("", R"(
     for (int step = 1; step < hide(4); ++step) assert(__syncthreads_count(t % step == 0) == (69 + step) / step);
     if (t >= 50) return void(atomicAdd(finished, 1));
-    assert(__syncthreads_and(t < 50) && !__syncthreads_and(t) && __syncthreads_or(t == 7) && !__syncthreads_or(t > 60));)", 70);
+    assert(__syncthreads_and(t < 50) && !__syncthreads_and(t) && __syncthreads_or(t == 7) && !__syncthreads_or(t > 60));)",
+        70);
 }
 
 TEST_P(CudaBlocks, Atomics) {
@@ -26,12 +27,14 @@ TEST_P(CudaBlocks, Atomics) {
     cuda::atomic_ref<unsigned, cuda::thread_scope_block>(words[3]).fetch_add(2, cuda::memory_order_acq_rel);
     __threadfence_block();
     __syncthreads();
-    assert(words[0] == 5 && words[1] == 2 && words[2] == 39 && words[3] == 80 && real == 20 && pair == half2(40, -80));)", 40);
+    assert(words[0] == 5 && words[1] == 2 && words[2] == 39 && words[3] == 80 && real == 20 && pair == half2(40, -80));)",
+        40);
 }
 
 TEST_P(CudaBlocks, AtomicsOnHalves) {
   const auto halves = device().zeros<std::uint16_t>(3);
-  device().run(cuda("__global__ void k(unsigned short* x) { atomicAdd((half*)x + threadIdx.x % 3, 1); }"), groups(2).block(12), halves);
+  device().run(cuda("__global__ void k(unsigned short* x) { atomicAdd((half*)x + threadIdx.x % 3, 1); }"),
+               groups(2).block(12), halves);
   EXPECT_THAT(halves.download(), testing::Each(0x4800));
 }
 
@@ -47,7 +50,8 @@ TEST_P(CudaBlocks, AsynchronousCopies) {
     cg::wait(block);
     __pipeline_memcpy_async(c + 4 * t, b + 4 * t, 16, 4);
     barrier.arrive_and_wait();
-    assert(b[39 - t] == 39 - t && c[39 - t] == (t % 4 == 0 ? 0 : 39 - t) && cg::this_grid().thread_rank() == t);)", 10);
+    assert(b[39 - t] == 39 - t && c[39 - t] == (t % 4 == 0 ? 0 : 39 - t) && cg::this_grid().thread_rank() == t);)",
+        10);
 }
 
 TEST_P(CudaWarps, ShufflesOfEveryWidthAndSize) {
@@ -60,7 +64,8 @@ TEST_P(CudaWarps, ShufflesOfEveryWidthAndSize) {
       assert(__shfl_down_sync(~0u, (long long)t << 33, 3, width) >> 33 == (rank + 3 < width ? t + 3 : t));
       assert(__shfl_xor_sync(~0u, half(t), 4, width) == half(width > 4 || t & 4 ? t ^ 4 : t));
     }
-    assert(__shfl_sync(~0u, char(-lane), 5) == -5);)", 64);
+    assert(__shfl_sync(~0u, char(-lane), 5) == -5);)",
+        64);
 }
 
 TEST_P(CudaWarps, VotesMatchesAndReductionsUnderAMask) {
@@ -73,7 +78,8 @@ TEST_P(CudaWarps, VotesMatchesAndReductionsUnderAMask) {
       assert(__match_any_sync(mine, t / 16 * 1.0) == (t < 16 ? 0xaaaa : 0xaaaa0000));
       assert(__match_all_sync(mine, 7, &same) == mine && same && __match_all_sync(mine, t, &same) == 0 && !same);
     }
-    assert(__reduce_max_sync(mine, (unsigned)t) == 30 + t % 2 && __reduce_or_sync(mine, 1u << t) == mine);)", 32);
+    assert(__reduce_max_sync(mine, (unsigned)t) == 30 + t % 2 && __reduce_or_sync(mine, 1u << t) == mine);)",
+        32);
 }
 
 TEST_P(CudaWarps, CooperativeTiles) {
@@ -87,7 +93,8 @@ TEST_P(CudaWarps, CooperativeTiles) {
     const cg::coalesced_group third = cg::labeled_partition(warp, t % 32 % 3);
     assert(third.thread_rank() == t % 32 / 3 && third.shfl(t, 1) == (t & 32) + t % 32 % 3 + 3);
     assert(cg::tiled_partition(cg::this_thread_block(), 4).thread_rank() == t % 4);
-    if (t % 32 % 3 == 0) assert(cg::reduce(third, 1, cg::plus<int>()) == 11 && cg::inclusive_scan(third, 1) == t % 32 / 3 + 1);)", 64);
+    if (t % 32 % 3 == 0) assert(cg::reduce(third, 1, cg::plus<int>()) == 11 && cg::inclusive_scan(third, 1) == t % 32 / 3 + 1);)",
+        64);
 }
 
 // Joining adjacent ranges is not commutative, and fails if any operand is out of order.
@@ -104,7 +111,8 @@ TEST_P(CudaWarps, CubWithinAWarp) {
     int before, most, total;
     cub::WarpScan<int, 8>(scan).ExclusiveSum(3, before, total);
     cub::WarpScan<int, 8>(scan).ExclusiveScan(t, most, 2, cub::Max());
-    assert(before == t % 8 * 3 && total == 24 && most == (t % 8 == 0 ? 2 : max(t - 1, 2)));)", 32);
+    assert(before == t % 8 * 3 && total == 24 && most == (t % 8 == 0 ? 2 : max(t - 1, 2)));)",
+        32);
 }
 
 TEST_P(CudaWarps, CubAcrossABlockWithAPartialWarp) {
@@ -128,7 +136,8 @@ TEST_P(CudaWarps, CubAcrossABlockWithAPartialWarp) {
       __syncthreads();
       cub::BlockLoad<int, 75, 2, cub::BLOCK_LOAD_STRIPED>().Load(line, items, 76, -1);
       assert(items[0] == 5 + 225 * round + t / 2 * 3 + t % 2 && (items[1] == -1) == (t > 0));
-    })", 75);
+    })",
+        75);
 }
 
 TEST_P(CudaWarps, MatrixFragments) {
@@ -153,10 +162,12 @@ TEST_P(CudaWarps, MatrixFragments) {
         for (int j = 0; j < k; ++j) expected += ((i % m * k + j) % 7 - 3) * ((i / m * k + j) % 5);
         assert((float)c[i] == expected);
       }
-    })", R"(
+    })",
+        R"(
     multiply<16, 16, 16, half, half, half>(t);
     multiply<8, 32, 16, signed char, signed char, int>(t);
-    multiply<16, 16, 8, precision::tf32, float, float>(t);)", 32);
+    multiply<16, 16, 8, precision::tf32, float, float>(t);)",
+        32);
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ using testing::ElementsAre;
 using testing::Field;
 
 const Source kKernels = cuda(R"(
-  __global__ void plain(int* x);
+  static __global__ void plain(int* x);
   static __global__ void plain(int* x) {}
   namespace outer::inner { namespace { struct Tag {}; __global__ void nested() {} template <class T> __global__ void tagged() {} } }
   extern "C" { __global__ void __launch_bounds__(128, 2) bounded() {} }
@@ -30,7 +30,8 @@ KernelInterface kernel_named(const std::string& entry) { return inspect(kKernels
 
 TEST(CudaEntryPoints, AreListedSoThatEachCompiles) {
   const std::vector<std::string> entries = entry_points(kKernels);
-  EXPECT_THAT(entries, ElementsAre("plain", "outer::inner::nested", "bounded", "twin(int* x)", "twin(const float* x, int n)"));
+  EXPECT_THAT(entries,
+              ElementsAre("plain", "outer::inner::nested", "bounded", "twin(int* x)", "twin(const float* x, int n)"));
   for (const std::string& entry : entries) EXPECT_EQ(kernel_named(entry).entry, entry);
 }
 
@@ -58,6 +59,19 @@ TEST(CudaEntryPoints, SayWhatCanBeChosen) {
   EXPECT_EQ(inspect(cuda("__global__ void other() {} __global__ void main() {}")).entry, "main");
 }
 
+TEST(CudaEntryPoints, AreSuggestedWithTheValuesThatTheHostPasses) {
+  const Source source = cuda(R"(
+    template <class T> struct Box {};
+    template <int N, class T, class U> __global__ void k() {}
+    template <class Real, int scale = 1> void launch() {
+      const int rows = 2 + scale, size = rows * 4;
+      typedef Box<Real> Boxed;
+      k<size, Boxed, Box<int>><<<1, 1>>>();
+    }
+    int main() { using Wide = double; launch<float, 1>(); launch<Wide, 3>(); })");
+  EXPECT_ERROR(inspect(source), EntryPoint, "k<(2+1)*4, Box<float>, Box<int>>; k<(2+3)*4, Box<double>, Box<int>>");
+}
+
 TEST(CudaInterface, HasClangsLayouts) {
   const KernelInterface interface = inspect(cuda(R"(
     struct Base { char tag; };
@@ -73,9 +87,11 @@ TEST(CudaInterface, HasClangsLayouts) {
   std::vector<std::string> layout;
   for (const Member& member : members) {
     const Type& scalar = member.type.members.empty() ? member.type : member.type.members[0].type;
-    layout.push_back(fmt::format("{} {} {}x{}", member.name, member.offset, to_string(scalar.scalar), member.type.count));
+    layout.push_back(
+        fmt::format("{} {} {}x{}", member.name, member.offset, to_string(scalar.scalar), member.type.count));
   }
-  EXPECT_THAT(layout, ElementsAre("tag 0 i8x0", "weight 8 f64x0", "colour 16 f32x4", "pair 32 f16x2", "modes 36 i16x3", "next 48 pointerx0"));
+  EXPECT_THAT(layout, ElementsAre("tag 0 i8x0", "weight 8 f64x0", "colour 16 f32x4", "pair 32 f16x2", "modes 36 i16x3",
+                                  "next 48 pointerx0"));
   EXPECT_EQ(parameters[1].kind, ParameterKind::Value);
   EXPECT_EQ(parameters[1].type.kind, Type::Kind::Opaque);
   EXPECT_TRUE(parameters[2].writable);
@@ -104,9 +120,10 @@ TEST(CudaInterface, EndsWithTheVariablesThatTheKernelReaches) {
 
 TEST(CudaHeaders, AreReadAgainWhenOneChangesOrAppears) {
   const TemporaryFolder folder;
-  const Source source = cuda("#include <lib/size.h>\n#if __has_include(\"extra.h\")\n#undef SIZE\n#define SIZE 4\n#endif\n"
-                             "#ifndef SIZE\n#define SIZE 1\n#endif\n__global__ void __launch_bounds__(SIZE) k() {}",
-                             folder.path() + "/main.cu");
+  const Source source = cuda(
+      "#include <lib/size.h>\n#if __has_include(\"extra.h\")\n#undef SIZE\n#define SIZE 4\n#endif\n"
+      "#ifndef SIZE\n#define SIZE 1\n#endif\n__global__ void __launch_bounds__(SIZE) k() {}",
+      folder.path() + "/main.cu");
   const CompileOptions options{.include_dirs = {folder.path() + "/first", folder.path() + "/second"}};
   const auto size = [&] { return inspect(source, options).max_threads; };
   EXPECT_EQ(size(), 1);
@@ -123,7 +140,8 @@ TEST(CudaHeaders, AreReadAgainWhenOneChangesOrAppears) {
 TEST(CudaHeaders, OfAToolkitOnTheIncludePathAreNotRead) {
   const TemporaryFolder folder;
   folder.write("cuda_fp16.h", "#error the toolkit's");
-  EXPECT_THAT(inspect(cuda("#include \"cuda_fp16.h\"\n__global__ void k(half h) {}"), {.include_dirs = {folder.path()}}).parameters,
+  EXPECT_THAT(inspect(cuda("#include \"cuda_fp16.h\"\n__global__ void k(half h) {}"), {.include_dirs = {folder.path()}})
+                  .parameters,
               ElementsAre(Field(&Parameter::name, "h")));
 }
 

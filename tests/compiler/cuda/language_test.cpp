@@ -111,7 +111,8 @@ TEST_P(CudaLanguage, KernelsMayReturnAValue) {
   const Source source = cuda(R"(
     static __global__ uint __launch_bounds__(32) half_of(uint a) { return a / 2; }
     __global__ bool is_less(signed char a, double b, bool flip) { return (a < b) != flip; })");
-  EXPECT_EQ(device().call(device().compile(source, {.entry = "half_of"}), 0xfffffffeU).as<std::uint32_t>(), 0x7fffffffU);
+  EXPECT_EQ(device().call(device().compile(source, {.entry = "half_of"}), 0xfffffffeU).as<std::uint32_t>(),
+            0x7fffffffU);
   EXPECT_TRUE(device().call(device().compile(source, {.entry = "is_less"}), -3, -2.5, false).as<bool>());
 }
 
@@ -122,7 +123,8 @@ TEST_P(CudaLanguage, IdsAreRealVariables) {
     __global__ void k(int* out) {
       const dim3 size = blockDim;
       out[global_id_x] = (local_id_x - 1 < 0) * 100 + (&where().x)[0] * 10 + size.x;
-    })"), groups(2).block(3), out);
+    })"),
+               groups(2).block(3), out);
   EXPECT_THAT(out.download(), ElementsAre(103, 13, 23, 103, 13, 23));
 }
 
@@ -138,7 +140,8 @@ TEST_P(CudaLanguage, EachThreadHasItsOwnCopyOfAStruct) {
       s.scales[threadIdx.x] += s.step;
       __syncthreads();
       out[threadIdx.x] = s.scales[0] + s.scales[1] + s.scales[2] * threadIdx.x;
-    })"), groups(1).block(3), Settings{10, {1, 2, 3}}, out);
+    })"),
+               groups(1).block(3), Settings{10, {1, 2, 3}}, out);
   EXPECT_THAT(out.download(), ElementsAre(13, 16, 29));
 }
 
@@ -163,13 +166,15 @@ TEST_P(CudaLanguage, ExternSharedArraysStartAtOnePlace) {
       reals[threadIdx.x] = threadIdx.x + 1;
       __syncthreads();
       out[threadIdx.x] = bits(1 - threadIdx.x);
-    })"), groups(1).block(2).shared(8), out);
+    })"),
+               groups(1).block(2).shared(8), out);
   EXPECT_THAT(out.download(), ElementsAre(0x40000000, 0x3f800000));
 }
 
 TEST_P(CudaLanguage, FaultsNameTheUsersLineAndVariable) {
   const auto run = [&](const std::string& line) {
-    device().run(cuda("__global__ void k(int n) { __shared__ int tile[4];\n" + line + "}", "dir/my file.cu"), groups(1).block(1), 4);
+    device().run(cuda("__global__ void k(int n) { __shared__ int tile[4];\n" + line + "}", "dir/my file.cu"),
+                 groups(1).block(1), 4);
     device().wait();
   };
   EXPECT_ERROR(run("atomicAdd(&tile[n], 1);"), Fault, "dir/my file.cu:2", "tile");
@@ -187,8 +192,56 @@ TEST_P(CudaLanguage, Prints) {
   EXPECT_EQ(text, "ok x -2 0.5 1.5 1099511627776\n");
 }
 
+TEST_P(CudaLanguage, PrintsStringsFromMemory) {
+  std::string text;
+  device().set_print_sink([&](std::string_view piece) { text += piece; });
+  std::vector<char> letters(300, 'a');
+  device().run(cuda(R"(__global__ void k(const char* letters) {
+    char own[] = "x?z";
+    own[1] = *letters;
+    printf("%5s|%.*s|%s|%d", own, 2, letters + 298, letters, 7); })"),
+               groups(1).block(1), device().upload(letters));
+  device().wait();
+  device().set_print_sink(nullptr);
+  EXPECT_EQ(text, "  xaz|aa|" + std::string(256, 'a') + "...|7");
+}
+
+TEST_P(CudaLanguage, ClocksRunOnlyOnCuda) {
+  const auto run = [&] {
+    check("", "\nconst long long start = clock64(); assert(clock64() >= start && __isGlobal(finished));");
+  };
+  if (on(DeviceKind::Cuda)) return run();
+  EXPECT_THAT(run, fails_with(ErrorKind::Unsupported, "kernel.cu:6:", "'clock64' runs only on CUDA"));
+}
+
+TEST_P(CudaLanguage, StructsMayHoldTheHostsContainers) {
+  struct Mesh {
+    std::vector<int> corners;
+    std::shared_ptr<int> owner;
+    std::string name;
+    int count;
+  };
+  check(
+      "using namespace std; typedef unsigned char byte; const int size = 3;"
+      "struct Mesh { vector<int> corners; shared_ptr<int> owner; string name; int count; };",
+      fmt::format("assert(sizeof(Mesh) == {} && byte(257) + size == 4);", sizeof(Mesh)));
+}
+
+TEST_P(CudaLanguage, PointersMayBeStoredInBuffers) {
+  const Source source = cuda(R"(
+    struct Node { Node* next; int value; };
+    __global__ void link(Node* nodes, Node* last) { nodes[threadIdx.x] = {threadIdx.x < 2 ? nodes + threadIdx.x + 1 : last, 1 << threadIdx.x}; }
+    __global__ int walk(const Node* node) { int sum = 0; for (; node; node = node->next) sum += node->value; return sum; })");
+  const auto nodes = device().zeros<std::uint64_t>(6);
+  const auto last = device().upload(std::vector<std::uint64_t>{0, 100});
+  device().run(device().compile(source, {.entry = "link"}), groups(1).block(3), nodes, last);
+  EXPECT_EQ(device().call(device().compile(source, {.entry = "walk"}), nodes).as<int>(), 107);
+}
+
 TEST_P(CudaLanguage, InlinePtxRunsOnlyOnCuda) {
-  const auto run = [&] { check("", "unsigned r;\nasm(\"brev.b32 %0, %1;\" : \"=r\"(r) : \"r\"(hide(1))); assert(r == 1u << 31);"); };
+  const auto run = [&] {
+    check("", "unsigned r;\nasm(\"brev.b32 %0, %1;\" : \"=r\"(r) : \"r\"(hide(1))); assert(r == 1u << 31);");
+  };
   if (on(DeviceKind::Cuda)) return run();
   EXPECT_THAT(run, fails_with(ErrorKind::Unsupported, "kernel.cu:6:", "PTX"));
 }

@@ -43,6 +43,13 @@ LW_ATOMIC(atomicDec, unsigned, __atomic_fetch_udec);
 LW_WEAK float atomicExch(float* address, float value) {
   return __int_as_float(atomicExch((int*)address, __float_as_int(value)));
 }
+LW_WEAK float2 atomicAdd(float2* address, float2 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y)};
+}
+LW_WEAK float4 atomicAdd(float4* address, float4 value) {
+  return {atomicAdd(&address->x, value.x), atomicAdd(&address->y, value.y), atomicAdd(&address->z, value.z),
+          atomicAdd(&address->w, value.w)};
+}
 
 #define LW_ATOMIC_SWAP(name, T) \
   LW_WEAK T name(T* address, T expected, T value) { return __lw::compare_and_swap(address, expected, value); }

@@ -66,6 +66,13 @@ LW_CONSTEXPR To bits_as(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 
+template <class T>
+LW_CONSTEXPR T replaced(T& place, exactly<T> value) {
+  const T old = place;
+  place = value;
+  return old;
+}
+
 // The front end turns a shift or division whose constant operand makes it undefined, `a << b`, into
 // `a << __lw_defined << b`.
 struct defined_operator {

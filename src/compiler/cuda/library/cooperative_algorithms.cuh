@@ -45,6 +45,13 @@ LW_FN void invoke_one(const Group& group, Function function, Arguments&&... argu
   if (group.thread_rank() == 0) function(arguments...);
 }
 
+template <class Group, class Function, class... Arguments>
+LW_FN auto invoke_one_broadcast(const Group& group, Function function, Arguments&&... arguments) {
+  decltype(function(arguments...)) result{};
+  if (group.thread_rank() == 0) result = function(arguments...);
+  return group.shfl(result, 0);
+}
+
 // The copy ends at once, so waiting for it is only waiting for the group.
 template <class Group, class T, class Size>
 LW_FN void memcpy_async(const Group& group, T* to, const T* from, Size bytes) {

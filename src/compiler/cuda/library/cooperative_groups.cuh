@@ -70,6 +70,7 @@ struct grid_group {
   static LW_FN dim3 block_index() { return blockIdx; }
   static LW_FN dim3 dim_blocks() { return gridDim; }
   static LW_FN dim3 group_dim() { return gridDim; }
+  static LW_FN dim3 dim_threads() { return {gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z}; }
 };
 LW_FN grid_group this_grid() { return {}; }
 

@@ -38,7 +38,8 @@ class __block_wide {
 };
 
 // The result is in the first thread.
-template <class T, int x, BlockReduceAlgorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int y = 1, int z = 1, int architecture = 0>
+template <class T, int x, BlockReduceAlgorithm = BLOCK_REDUCE_WARP_REDUCTIONS, int y = 1, int z = 1,
+          int architecture = 0>
 class BlockReduce : public __block_wide<T, x * y * z> {
  public:
   using __block_wide<T, x * y * z>::__block_wide;
@@ -171,10 +172,13 @@ struct __block_tile {
   LW_FN __block_tile() {}
   LW_FN __block_tile(TempStorage&) {}
 
-  static LW_FN int place(int item) { return striped ? item * threads + __lw::thread_in_block() : __lw::thread_in_block() * count + item; }
+  static LW_FN int place(int item) {
+    return striped ? item * threads + __lw::thread_in_block() : __lw::thread_in_block() * count + item;
+  }
 };
 
-template <class T, int x, int count, BlockLoadAlgorithm algorithm = BLOCK_LOAD_DIRECT, int y = 1, int z = 1, int architecture = 0>
+template <class T, int x, int count, BlockLoadAlgorithm algorithm = BLOCK_LOAD_DIRECT, int y = 1, int z = 1,
+          int architecture = 0>
 struct BlockLoad : __block_tile<x * y * z, count, algorithm == BLOCK_LOAD_STRIPED> {
   using BlockLoad::__block_tile::__block_tile;
 
@@ -191,7 +195,8 @@ struct BlockLoad : __block_tile<x * y * z, count, algorithm == BLOCK_LOAD_STRIPE
   }
 };
 
-template <class T, int x, int count, BlockStoreAlgorithm algorithm = BLOCK_STORE_DIRECT, int y = 1, int z = 1, int architecture = 0>
+template <class T, int x, int count, BlockStoreAlgorithm algorithm = BLOCK_STORE_DIRECT, int y = 1, int z = 1,
+          int architecture = 0>
 struct BlockStore : __block_tile<x * y * z, count, algorithm == BLOCK_STORE_STRIPED> {
   using BlockStore::__block_tile::__block_tile;
 

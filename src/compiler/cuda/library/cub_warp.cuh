@@ -1,12 +1,12 @@
 // CUB's operators, and its reductions and scans within a warp.
 namespace cub {
 
-#define LW_BINARY_OPERATOR(name, ...)                                      \
-  struct name {                                                            \
-    template <class T>                                                     \
+#define LW_BINARY_OPERATOR(name, ...)                                           \
+  struct name {                                                                 \
+    template <class T>                                                          \
     LW_CONSTEXPR auto operator()(const T& a, const __lw::exactly<T>& b) const { \
-      return __VA_ARGS__;                                                  \
-    }                                                                      \
+      return __VA_ARGS__;                                                       \
+    }                                                                           \
   };
 LW_BINARY_OPERATOR(Sum, T(a + b));
 LW_BINARY_OPERATOR(Min, (b < a ? b : a));
@@ -65,6 +65,8 @@ class WarpReduce : __logical_warp<count> {
     return Reduce(value, operation, count);
   }
   LW_FN T Sum(T value, int valid = count) const { return Reduce(value, cub::Sum(), valid); }
+  LW_FN T Min(T value, int valid = count) const { return Reduce(value, cub::Min(), valid); }
+  LW_FN T Max(T value, int valid = count) const { return Reduce(value, cub::Max(), valid); }
 };
 
 template <class T, int count = 32, int architecture = 0>

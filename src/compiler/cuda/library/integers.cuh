@@ -7,6 +7,9 @@ LW_FN int __ffs(int x) { return __builtin_ffs(x); }
 LW_FN int __ffsll(long long x) { return __builtin_ffsll(x); }
 LW_FN unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
 LW_FN unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+LW_FN unsigned short __nv_bswap16(unsigned short x) { return __builtin_bswap16(x); }
+LW_FN unsigned __nv_bswap32(unsigned x) { return __builtin_bswap32(x); }
+LW_FN unsigned long long __nv_bswap64(unsigned long long x) { return __builtin_bswap64(x); }
 
 LW_FN int __mul24(int x, int y) { return (x << 8 >> 8) * (y << 8 >> 8); }
 LW_FN unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
@@ -163,6 +166,32 @@ LW_FN unsigned __vneg4(unsigned x) { return __vsub4(0, x); }
 LW_FN unsigned __vneg2(unsigned x) { return __vsub2(0, x); }
 LW_FN unsigned __vabs4(unsigned x) { return __vabsdiffs4(x, 0); }
 LW_FN unsigned __vabs2(unsigned x) { return __vabsdiffs2(x, 0); }
+LW_FN unsigned __vnegss4(unsigned x) { return __vsubss4(0, x); }
+LW_FN unsigned __vnegss2(unsigned x) { return __vsubss2(0, x); }
+LW_FN unsigned __vabsss4(unsigned x) { return __vmaxs4(x, __vnegss4(x)); }
+LW_FN unsigned __vabsss2(unsigned x) { return __vmaxs2(x, __vnegss2(x)); }
+
+// ---- The steps of dynamic programming: the best of three, and the best of a sum and a rival.
+#define LW_BEST(three, of_sum, T, sum, best)                   \
+  LW_FN T three(T a, T b, T c) { return best(best(a, b), c); } \
+  LW_FN T of_sum(T a, T b, T c) { return best(sum, c); }
+LW_BEST(__vimax3_s32, __viaddmax_s32, int, a + b, max);
+LW_BEST(__vimin3_s32, __viaddmin_s32, int, a + b, min);
+LW_BEST(__vimax3_u32, __viaddmax_u32, unsigned, a + b, max);
+LW_BEST(__vimin3_u32, __viaddmin_u32, unsigned, a + b, min);
+LW_BEST(__vimax3_s16x2, __viaddmax_s16x2, unsigned, __vadd2(a, b), __vmaxs2);
+LW_BEST(__vimin3_s16x2, __viaddmin_s16x2, unsigned, __vadd2(a, b), __vmins2);
+LW_BEST(__vimax3_u16x2, __viaddmax_u16x2, unsigned, __vadd2(a, b), __vmaxu2);
+LW_BEST(__vimin3_u16x2, __viaddmin_u16x2, unsigned, __vadd2(a, b), __vminu2);
+#define LW_BEST_OR_ZERO(two, three, of_sum, T, sum, best, larger) \
+  LW_FN T two(T a, T b) { return larger(best(a, b), 0); }         \
+  LW_BEST(three, of_sum, T, sum, two)
+LW_BEST_OR_ZERO(__vimax_s32_relu, __vimax3_s32_relu, __viaddmax_s32_relu, int, a + b, max, max);
+LW_BEST_OR_ZERO(__vimin_s32_relu, __vimin3_s32_relu, __viaddmin_s32_relu, int, a + b, min, max);
+LW_BEST_OR_ZERO(__vimax_s16x2_relu, __vimax3_s16x2_relu, __viaddmax_s16x2_relu, unsigned, __vadd2(a, b), __vmaxs2,
+                __vmaxs2);
+LW_BEST_OR_ZERO(__vimin_s16x2_relu, __vimin3_s16x2_relu, __viaddmin_s16x2_relu, unsigned, __vadd2(a, b), __vmins2,
+                __vmaxs2);
 
 #define LW_DOT(name, T, sign, Part, shift, Left, Right)                                                         \
   LW_FN T name(T a, T b, T sum) { return __lw::dot_parts<sign Part, sign char>(a, (unsigned)b >> shift, sum); } \

@@ -16,9 +16,9 @@ LW_FN void atomic_thread_fence(memory_order order, thread_scope scope = thread_s
   scope == thread_scope_block ? __threadfence_block() : __threadfence();
 }
 
-#define LW_FETCH(name, ...)                                                     \
-  LW_FN T name(T value, memory_order order = memory_order_seq_cst) const {      \
-    return ordered(order, [&] { return __VA_ARGS__; });                         \
+#define LW_FETCH(name, ...)                                                \
+  LW_FN T name(T value, memory_order order = memory_order_seq_cst) const { \
+    return ordered(order, [&] { return __VA_ARGS__; });                    \
   }
 
 // Each operation is relaxed, between fences.
@@ -42,9 +42,11 @@ class __atomic_operations {
   LW_FETCH(fetch_min, __lw::update_atomically(address(), [&](T old) { return value < old ? value : old; }))
   LW_FETCH(fetch_max, __lw::update_atomically(address(), [&](T old) { return old < value ? value : old; }))
 
-  LW_FN bool compare_exchange_strong(T& expected, T value, memory_order order = memory_order_seq_cst, memory_order = memory_order_relaxed) const {
+  LW_FN bool compare_exchange_strong(T& expected, T value, memory_order order = memory_order_seq_cst,
+                                     memory_order = memory_order_relaxed) const {
     const Bits wanted = __lw::bits_as<Bits>(expected);
-    const Bits seen = ordered(order, [&] { return __lw::compare_and_swap((Bits*)address(), wanted, __lw::bits_as<Bits>(value)); });
+    const Bits seen =
+        ordered(order, [&] { return __lw::compare_and_swap((Bits*)address(), wanted, __lw::bits_as<Bits>(value)); });
     expected = __lw::bits_as<T>(seen);
     return seen == wanted;
   }
@@ -90,6 +92,22 @@ struct atomic : __atomic_operations<T, scope, atomic<T, scope>> {
   constexpr atomic(T value) : value(value) {}
   using atomic::__atomic_operations::operator=;
 };
+
+#define LW_PICKER(name, ...)                                  \
+  template <class = void>                                     \
+  struct name {                                               \
+    template <class A, class B>                               \
+    constexpr auto operator()(const A& a, const B& b) const { \
+      return __VA_ARGS__ ? b : a;                             \
+    }                                                         \
+  };
+LW_PICKER(minimum, (b < a));
+LW_PICKER(maximum, (a < b));
+
+template <class A, class B>
+constexpr auto ceil_div(A a, B b) {
+  return a / b + (a % b > 0);
+}
 
 namespace std {
 using namespace ::std;

@@ -136,6 +136,10 @@ LW_TEST(isinf, __isinff, fabs(x) == (T)__builtin_inf());
 LW_TEST(isfinite, __finitef, fabs(x) < (T)__builtin_inf());
 LW_TEST(signbit, __signbitf, __lw::bits_as<__lw::word_of<sizeof(T)>>(x) >> (8 * sizeof(T) - 1));
 LW_TEST(isnormal, __isnormalf, isfinite(x) && fabs(x) >= (T)(sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022));
+LW_FN int __isnan(double x) { return isnan(x); }
+LW_FN int __isinf(double x) { return isinf(x); }
+LW_FN int __finite(double x) { return isfinite(x); }
+LW_FN int __signbit(double x) { return signbit(x); }
 template <__lw::number T>
 LW_FN int fpclassify(T x) {
   return isnan(x) ? 0 : isinf(x) ? 1 : x == 0 ? 2 : isnormal(x) ? 4 : 3;
@@ -180,19 +184,22 @@ LW_FN T length(int count, const T* values) {
 LW_FN double scaled_erfc(double x) {
   if (x < 8) return exp(x * x) * (1 + fma(x, x, -(x * x))) * erfc(x);
   double tail = x;
+#pragma unroll 1
   for (int n = 20; n > 0; --n) tail = x + 0.5 * n / tail;
   return 0.5641895835477563 / tail;
 }
 
 // The y >= 0 with erf(y) = x and erfc(y) = rest, whichever is the more exact, by Halley's method from Winitzki's guess.
-template <int steps>
-LW_FN double inverse_erf(double x, double rest) {
-  if (!(rest > 0)) return rest == 0 ? __builtin_inf() : __builtin_nan("");
-  const double logarithm = log(rest * (2 - rest)), half = 4.330746750799873 + logarithm / 2;
-  double y = x < 0.01 ? 0.886226925452758 * x : sqrt(sqrt(half * half - logarithm / 0.147) - half);
-  for (int i = 0; i < steps; ++i) {
-    const double growth = exp(y * y / 2);
-    const double step = 0.886226925452758 * ((x < 0.5 ? erf(y) - x : rest - erfc(y)) * growth) * growth;
+template <class T>
+LW_FN T inverse_erf(T x, T rest) {
+  if (!(rest > 0)) return rest == 0 ? __builtin_inff() : __builtin_nanf("");
+  constexpr T slope = 0.886226925452758;
+  const T logarithm = log(rest * (2 - rest)), middle = T(4.330746750799873) + logarithm / 2;
+  T y = x < T(0.1) ? slope * x : sqrt(sqrt(middle * middle - logarithm / T(0.147)) - middle);
+#pragma unroll 1
+  for (int i = 0; i < sizeof(T) / 4 + 2; ++i) {
+    const T growth = exp(y * y / 2);
+    const T step = slope * ((x < T(0.5) ? erf(y) - x : rest - erfc(y)) * growth) * growth;
     y -= step / (1 + y * step);
   }
   return y;
@@ -208,6 +215,8 @@ LW_FN double inverse_erf(double x, double rest) {
 #define LW_XY_AND_QUOTIENT(T) (T x, T y, int* quotient)
 #define LW_COUNT_AND_VALUES(T) (int count, const T* values)
 LW_FORWARD(scalbn, scalbnf, ::ldexp, LW_X_AND_N, x, n);
+#define LW_X_AND_LONG_N(T) (T x, long n)
+LW_FORWARD(scalbln, scalblnf, ::ldexp, LW_X_AND_LONG_N, x, (int)max(min(n, 9999L), -9999L));
 LW_FORWARD(frexp, frexpf, __lw::fraction, LW_X_AND_EXPONENT, x, exponent);
 LW_FORWARD(modf, modff, __lw::part_after_point, LW_X_AND_WHOLE, x, whole);
 LW_FORWARD(remquo, remquof, __lw::remainder_and_quotient, LW_XY_AND_QUOTIENT, x, y, quotient);
@@ -215,11 +224,10 @@ LW_FORWARD(norm, normf, __lw::length, LW_COUNT_AND_VALUES, count, values);
 LW_FORWARD(rnorm, rnormf, 1 / __lw::length, LW_COUNT_AND_VALUES, count, values);
 
 LW_MATH1(erfcx, erfcxf, __lw::scaled_erfc(x));
-LW_MATH1(erfinv, erfinvf, copysign(__lw::inverse_erf<sizeof(T) / 4 + 1>(fabs(x), 1.0 - fabs(x)), (double)x));
-LW_MATH1(erfcinv, erfcinvf,
-         copysign(__lw::inverse_erf<sizeof(T) / 4 + 2>(fabs(1.0 - x), x < 1 ? x : 2.0 - x), 1.0 - x));
+LW_MATH1(erfinv, erfinvf, copysign(__lw::inverse_erf(fabs(x), 1 - fabs(x)), x));
+LW_MATH1(erfcinv, erfcinvf, copysign(__lw::inverse_erf(fabs(1 - x), x < 1 ? x : 2 - x), 1 - x));
 LW_MATH1(normcdf, normcdff, erfc(x * -0.7071067811865476) / 2);
-LW_MATH1(normcdfinv, normcdfinvf, -1.4142135623730951 * erfcinv(2.0 * x));
+LW_MATH1(normcdfinv, normcdfinvf, T(-1.4142135623730951) * erfcinv(2 * x));
 LW_FN double nan(const char*) { return __builtin_nan(""); }
 LW_FN float nanf(const char*) { return __builtin_nanf(""); }
 
@@ -238,6 +246,7 @@ LW_FN float __log10f(float x) { return __log2f(x) * 0.301029996f; }
 LW_FN float __powf(float x, float y) { return __exp2f(y * __log2f(x)); }
 LW_FN float __saturatef(float x) { return fminf(fmaxf(x, 0.0f), 1.0f); }
 LW_FN float fdividef(float x, float y) { return x / y; }
+LW_FN double fdivide(double x, double y) { return x / y; }
 LW_FN void __sincosf(float x, float* sine, float* cosine) {
   *sine = __sinf(x);
   *cosine = __cosf(x);

@@ -52,6 +52,7 @@ LW_FN unsigned long __cvta_generic_to_shared(const void* pointer) {
   return (unsigned long)(const __attribute__((address_space(3))) void*)pointer;
 }
 LW_FN unsigned long __cvta_generic_to_global(const void* pointer) { return (unsigned long)pointer; }
+LW_FN void* __cvta_global_to_generic(unsigned long address) { return (void*)address; }
 
 // An asynchronous copy may end at any time, and here it ends at once.
 LW_FN void __pipeline_memcpy_async(void* to, const void* from, unsigned long bytes, unsigned long zeros = 0) {

@@ -112,6 +112,8 @@ LW_FN H narrowed(T x) {
     LW_FN H operator-() const { return __lw::made<H>(-__wide()); }             \
     LW_FN H& operator++() { return *this += 1.0f; }                            \
     LW_FN H& operator--() { return *this -= 1.0f; }                            \
+    LW_FN H operator++(int) { return __lw::replaced(*this, *this + H(1.0f)); } \
+    LW_FN H operator--(int) { return __lw::replaced(*this, *this - H(1.0f)); } \
     LW_OPERATORS(H, LW_SCALAR_ARITHMETIC, LW_SCALAR_COMPARISON)                \
   };
 #define LW_NARROW_PAIR(Pair, Raw, H)                                        \
@@ -172,6 +174,8 @@ LW_FROM_NARROW(__half2short_rn, __half2short_rz, __half2short_ru, __half2short_r
 LW_FROM_NARROW(__half2ushort_rn, __half2ushort_rz, __half2ushort_ru, __half2ushort_rd, unsigned short, ::__half);
 LW_FROM_NARROW(__half2ll_rn, __half2ll_rz, __half2ll_ru, __half2ll_rd, long long, ::__half);
 LW_FROM_NARROW(__half2ull_rn, __half2ull_rz, __half2ull_ru, __half2ull_rd, unsigned long long, ::__half);
+LW_DEFINE(__half2char_rz, signed char, (::__half x), __lw::saturated<signed char>((float)x));
+LW_DEFINE(__half2uchar_rz, unsigned char, (::__half x), __lw::saturated<unsigned char>((float)x));
 LW_REINTERPRET(__half_as_short, short, ::__half);
 LW_REINTERPRET(__short_as_half, ::__half, short);
 LW_REINTERPRET(__half_as_ushort, unsigned short, ::__half);
@@ -214,6 +218,8 @@ LW_FROM_NARROW(__bfloat162ushort_rn, __bfloat162ushort_rz, __bfloat162ushort_ru,
 LW_FROM_NARROW(__bfloat162ll_rn, __bfloat162ll_rz, __bfloat162ll_ru, __bfloat162ll_rd, long long, ::__nv_bfloat16);
 LW_FROM_NARROW(__bfloat162ull_rn, __bfloat162ull_rz, __bfloat162ull_ru, __bfloat162ull_rd, unsigned long long,
                ::__nv_bfloat16);
+LW_DEFINE(__bfloat162char_rz, signed char, (::__nv_bfloat16 x), __lw::saturated<signed char>((float)x));
+LW_DEFINE(__bfloat162uchar_rz, unsigned char, (::__nv_bfloat16 x), __lw::saturated<unsigned char>((float)x));
 LW_REINTERPRET(__bfloat16_as_short, short, ::__nv_bfloat16);
 LW_REINTERPRET(__short_as_bfloat16, ::__nv_bfloat16, short);
 LW_REINTERPRET(__bfloat16_as_ushort, unsigned short, ::__nv_bfloat16);

@@ -68,6 +68,7 @@ LW_NARROW1(hlog10, h2log10, log10f(a));
 LW_NARROW1(hsin, h2sin, sinf(a));
 LW_NARROW1(hcos, h2cos, cosf(a));
 LW_NARROW1(htanh, h2tanh, tanhf(a));
+LW_NARROW1(htanh_approx, h2tanh_approx, tanhf(a));
 LW_NARROW1(hrcp, h2rcp, 1 / (float)a);
 
 template <__lw::narrow_float H>
@@ -79,6 +80,10 @@ LW_FN int __hisinf(H a) {
   return !isinf((float)a) ? 0 : (float)a < 0 ? -1 : 1;
 }
 LW_OF_PAIR(__hisnan2, auto, Pair(__hisnan(v.x), __hisnan(v.y)));
+template <__lw::narrow_pair Pair>
+LW_FN Pair __hcmadd(Pair a, Pair b, Pair c) {
+  return {__hfma(-a.y, b.y, __hfma(a.x, b.x, c.x)), __hfma(a.y, b.x, __hfma(a.x, b.y, c.y))};
+}
 
 // These name no format, so that a kernel that only adds integers does not load any.
 template <class H>

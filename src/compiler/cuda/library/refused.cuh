@@ -6,6 +6,12 @@ typedef struct CUevent_st* cudaEvent_t;
 constexpr unsigned cudaStreamDefault = 0, cudaStreamNonBlocking = 1;
 constexpr cudaStream_t cudaStreamFireAndForget = nullptr, cudaStreamTailLaunch = nullptr;
 
+typedef float cufftReal;
+typedef double cufftDoubleReal;
+typedef float2 cufftComplex;
+typedef double2 cufftDoubleComplex;
+typedef unsigned long long CUdeviceptr;
+
 struct cudaExtent {
   unsigned long width, height, depth;
 };
@@ -73,15 +79,27 @@ LW_RUNTIME(cudaStreamDestroy);
 #define LW_HEAP(name) LW_REFUSE(name, __lw::exactly<void*>, "allocating memory on the device is not supported")
 LW_HEAP(malloc);
 LW_HEAP(free);
-#define LW_CLOCK(name) LW_REFUSE(name, long, "reading the device's clock is not supported")
-LW_CLOCK(clock);
-LW_CLOCK(clock64);
-LW_REFUSE(__isShared, bool, "asking which memory a pointer leads to is not supported");
-LW_REFUSE(__isGlobal, bool, "asking which memory a pointer leads to is not supported");
+
+// These need NVIDIA's instructions, so other targets refuse them.
+LW_FN long long clock64() {
+  long long cycles;
+  asm volatile("mov.u64 %0, %%clock64;" : "=l"(cycles));
+  return cycles;
+}
+LW_FN long clock() { return clock64(); }
+#define LW_IS_IN(name, space)                                                                              \
+  LW_FN unsigned name(const void* pointer) {                                                               \
+    unsigned found;                                                                                        \
+    asm("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(found) : "l"(pointer)); \
+    return found;                                                                                          \
+  }
+LW_IS_IN(__isShared, "shared");
+LW_IS_IN(__isGlobal, "global");
+LW_IS_IN(__isLocal, "local");
 
 // An operator has no name, so the front end asks for `__lw_new` where it sees `new`.
-#define LW_NEW(name)                                                                               \
-  __host__ LW_FN void* operator new(unsigned long, void* place) noexcept { return place; }         \
-  __device__ void* operator new(unsigned long) { return malloc(); }                                \
+#define LW_NEW(name)                                                                       \
+  __host__ LW_FN void* operator new(unsigned long, void* place) noexcept { return place; } \
+  __device__ void* operator new(unsigned long) { return malloc(); }                        \
   __device__ void* operator new[](unsigned long) { return malloc(); }
 LW_NEW(__lw_new);

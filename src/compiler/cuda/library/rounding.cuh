@@ -152,5 +152,7 @@ LW_ROUNDED(__drcp_rn, __drcp_rz, __drcp_ru, __drcp_rd, double, (double x), __lw:
 LW_ROUNDED(__dsqrt_rn, __dsqrt_rz, __dsqrt_ru, __dsqrt_rd, double, (double x), __lw::rounded_root<mode>(x));
 LW_ROUNDED(__fmaf_rn, __fmaf_rz, __fmaf_ru, __fmaf_rd, float, (float x, float y, float z),
            __lw::rounded_fma<mode>(x, y, z));
+LW_ROUNDED(__fmaf_ieee_rn, __fmaf_ieee_rz, __fmaf_ieee_ru, __fmaf_ieee_rd, float, (float x, float y, float z),
+           __lw::rounded_fma<mode>(x, y, z));
 LW_FN double __fma_rn(double x, double y, double z) { return fma(x, y, z); }
 LW_FN float __frsqrt_rn(float x) { return 1 / sqrt((double)x); }

@@ -121,6 +121,19 @@ struct array {
   }
 };
 
+// The host's classes, with libstdc++'s sizes and no members, for structs that hold one beside what a kernel uses.
+template <int bytes>
+class __host_object {
+  alignas(8) unsigned char __bytes[bytes];
+};
+class string : __host_object<32> {};
+template <class T>
+class vector : __host_object<__is_same(T, bool) ? 40 : 24> {};
+template <class T>
+class shared_ptr : __host_object<16> {};
+template <class T>
+class unique_ptr : __host_object<8> {};
+
 template <class T, size_t count>
 constexpr size_t size(const T (&)[count]) {
   return count;

@@ -33,7 +33,8 @@ struct fragment {
     return __is_same(Use, matrix_a) ? element : __lw::lane() % n;
   }
   static LW_FN unsigned __offset(int element, unsigned stride, layout_t layout) {
-    return layout == mem_row_major ? __row(element) * stride + __column(element) : __column(element) * stride + __row(element);
+    return layout == mem_row_major ? __row(element) * stride + __column(element)
+                                   : __column(element) * stride + __row(element);
   }
 };
 
@@ -44,7 +45,8 @@ LW_FN void fill_fragment(Fragment& fragment, typename Fragment::element_type val
 
 // Loads and stores are where the warp meets, so a lane may use what another wrote just before.
 template <class Fragment>
-LW_FN void load_matrix_sync(Fragment& fragment, const typename Fragment::element_type* from, unsigned stride, layout_t layout) {
+LW_FN void load_matrix_sync(Fragment& fragment, const typename Fragment::element_type* from, unsigned stride,
+                            layout_t layout) {
   __syncwarp();
   for (int i = 0; i < Fragment::num_elements; ++i) fragment.x[i] = from[Fragment::__offset(i, stride, layout)];
   __syncwarp();
@@ -52,12 +54,14 @@ LW_FN void load_matrix_sync(Fragment& fragment, const typename Fragment::element
 
 template <class Use, int m, int n, int k, class T, class Layout>
   requires(!__is_void(Layout))
-LW_FN void load_matrix_sync(fragment<Use, m, n, k, T, Layout>& part, const __lw::either<__is_same(T, precision::tf32), float, T>* from, unsigned stride) {
+LW_FN void load_matrix_sync(fragment<Use, m, n, k, T, Layout>& part,
+                            const __lw::either<__is_same(T, precision::tf32), float, T>* from, unsigned stride) {
   load_matrix_sync(part, from, stride, __is_same(Layout, row_major) ? mem_row_major : mem_col_major);
 }
 
 template <class Fragment>
-LW_FN void store_matrix_sync(typename Fragment::element_type* to, const Fragment& fragment, unsigned stride, layout_t layout) {
+LW_FN void store_matrix_sync(typename Fragment::element_type* to, const Fragment& fragment, unsigned stride,
+                             layout_t layout) {
   __syncwarp();
   for (int i = 0; i < Fragment::num_elements; ++i) to[Fragment::__offset(i, stride, layout)] = fragment.x[i];
   __syncwarp();
@@ -72,7 +76,8 @@ LW_FN Sum __factor(Element x) {
 
 template <int m, int n, int k, class D, class T, class LayoutA, class LayoutB, class C>
 LW_FN void mma_sync(fragment<accumulator, m, n, k, D>& d, const fragment<matrix_a, m, n, k, T, LayoutA>& a,
-                    const fragment<matrix_b, m, n, k, T, LayoutB>& b, const fragment<accumulator, m, n, k, C>& c, bool saturate = false) {
+                    const fragment<matrix_b, m, n, k, T, LayoutB>& b, const fragment<accumulator, m, n, k, C>& c,
+                    bool saturate = false) {
   using Sum = __lw::either<__is_arithmetic(D), D, float>;
   for (int i = 0; i < d.num_elements; ++i) {
     const auto column = __lw::shuffle(~0u, b, d.__column(i));

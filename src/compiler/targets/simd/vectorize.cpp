@@ -11,12 +11,6 @@ namespace {
 /// Every instruction becomes several, and a trip of a loop costs little beside them. A phi would hide an index's shape.
 constexpr Tuning kTuning{.unroll_size = 300, .merges_partial_work = false};
 
-void refuse_assembly(KernelForm& kernel) {
-  for (const llvm::CallInst* call : all_of_kind<llvm::CallInst>(kernel.entry())) {
-    if (call->isInlineAsm()) refuse(*call, "inline assembly runs only on the CUDA device");
-  }
-}
-
 bool is_native(Math function, llvm::Type*) {
   return function == Math::rsqrt || function == Math::fast_sqrt || function == Math::fast_divide;
 }

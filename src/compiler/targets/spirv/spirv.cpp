@@ -11,12 +11,6 @@ bool is_native(Math function, llvm::Type* type) {
   return type->isFloatTy() && llvm::is_contained(kNative, function);
 }
 
-void refuse_assembly(KernelForm& kernel) {
-  for (const llvm::CallInst* call : all_of_kind<llvm::CallInst>(kernel.entry())) {
-    if (call->isInlineAsm()) refuse(*call, "inline assembly runs only on CUDA devices");
-  }
-}
-
 void clean_up(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "early-cse,dce"); }
 
 }  // namespace
