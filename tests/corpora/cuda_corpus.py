@@ -1,21 +1,21 @@
 #!/usr/bin/env python3
 """Compiles the CUDA kernels of public repositories, and counts the files whose kernels all compile.
 
-Each checkout's folder must have its repository's name. A template counts once one instance compiles: one that the
+A checkout's folder has its repository's name; one that is not listed gets usual include folders.
+A template counts once one instance compiles: one that the
 source names, or else one with guessed arguments.
 """
 
-import argparse
 import itertools
 import os
 import re
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+from corpus import BIN, option_parser, run, survey
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ REPOSITORIES = {
     "gpu-rodinia": Repository("cuda", ("cuda/hybridsort", "common/cuda")),
     "shoc": Repository("src/cuda", ("src/common", "src/cuda/common", "src/cuda/include")),
     "SGEMM_CUDA": Repository("src"),
-    "llm.c": Repository(".", ("dev/cuda",), ("ENABLE_BF16",)),
+    "llm.c": Repository(".", ("dev/cuda",)),
     "lectures": Repository(),
     "code-samples": Repository(),
     "cuda-samples": Repository(".", ("Common",)),
@@ -40,12 +40,8 @@ REPOSITORIES = {
 }
 SUFFIXES = {".cu", ".cuh", ".h"}
 MAX_GUESSES = 16
-
-
-def run(command: list[str]) -> str:
-    """The command's complaint, or nothing."""
-    result = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120, check=False)
-    return "" if result.returncode == 0 else result.stderr.strip() or f"exit status {result.returncode}"
+# Neither another instance nor an including file would mend these.
+FINAL = re.compile("runs only on CUDA|internal error|exit status")
 
 
 def split_list(text: str) -> list[str]:
@@ -62,7 +58,7 @@ def split_list(text: str) -> list[str]:
 
 def guesses(parameter: str) -> list[str]:
     if re.match(r"(typename|class)\b", parameter):
-        return ["float", "int", "half"]
+        return ["float", "int", "float4", "half"]
     if "bool" in parameter:
         return ["false", "true"]
     return ["32", "128", "4", "1", "16"] if re.search(r"int|size_t|unsigned|long", parameter) else ["{}"]
@@ -78,7 +74,7 @@ def instances(name: str, message: str) -> Iterator[str]:
     required = [parameter for parameter in parameters if "=" not in parameter and "..." not in parameter]
     for given in [split_list(instance[len(name) + 1 : -1]) for instance in named[:2]] + [[""] * len(required)]:
         choices = [
-            [argument] if re.fullmatch(r"\d+|true|false|float|half|[A-Z0-9]+_\w+", argument) else guesses(parameter) + [argument] * bool(argument)
+            [argument] if re.fullmatch(r"[^A-Za-z]+|true|false|float|half|[A-Z]+_\w+", argument) else guesses(parameter) + [argument] * bool(argument)
             for argument, parameter in zip(given, parameters, strict=False)
         ]
         ranked = sorted(itertools.islice(itertools.product(*map(enumerate, choices)), 4096), key=lambda row: sum(rank for rank, _ in row))
@@ -89,7 +85,7 @@ def instances(name: str, message: str) -> Iterator[str]:
 class Checkout:
     def __init__(self, root: Path, command: list[str]) -> None:
         self.root = root
-        repository = REPOSITORIES[root.name]
+        repository = REPOSITORIES.get(root.name, Repository(includes=(".", "include", "src")))
         self.command = command + [f"-I{root / folder}" for folder in repository.includes]
         self.command += [f"-D{macro}" for macro in repository.defines]
         paths = sorted(path for path in (root / repository.folder).rglob("*") if path.suffix in SUFFIXES)
@@ -116,56 +112,51 @@ class Checkout:
         complaints = []
         for instance in dict.fromkeys(instances(name, complaint)):
             complaints.append(self.compile(unit, instance))
-            if not complaints[-1]:
-                return ""
+            if not complaints[-1] or FINAL.search(complaints[-1]):
+                return complaints[-1]
         return min(complaints, key=lambda text: ("<entry point>" in text, "static assertion" in text))
 
     def compile_within(self, path: Path, unit: Path) -> str:
+        # One run compiles all the kernels that are not templates.
+        if unit == path and "template" not in self.texts[path] and not run([*self.command, f"-I{unit.parent}", str(unit)]):
+            return ""
         listing = self.compile(unit, "?")
         if "it has: " not in listing:
             return listing
         titles = split_list(listing.split("it has: ")[1].replace("no kernel", ""))
-        own = [title for title in titles if re.search(rf"\b{re.split('[<(]', title)[0].split('::')[-1]}\b", self.texts[path])]
+        words = set(re.findall(r"\w+", self.texts[path]))
+        own = [title for title in titles if re.split("[<(]", title)[0].split("::")[-1] in words]
         for title in dict.fromkeys(own or titles):
             if complaint := self.compile_kernel(unit, title):
                 return f"{title}: {complaint}"
         return "" if titles else "no kernel"
 
-    def compile_file(self, path: Path) -> str:
+    def compile_file(self, path: Path) -> str | None:
+        """None for a file that has `__global__` only in comments, declarations or code that is switched off."""
         complaints = []
         for unit in self.units(path):
             complaints.append(self.compile_within(path, unit))
             if not complaints[-1]:
                 return ""
-        return min(reversed(complaints), key=lambda text: text == "no kernel")
+            if FINAL.search(complaints[-1]):
+                break
+        return next((complaint for complaint in reversed(complaints) if complaint != "no kernel"), None)
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkouts", nargs="+", type=Path, help=f"any of: {', '.join(REPOSITORIES)}")
-    parser.add_argument("--lanewise", default=str(Path(__file__).parents[2] / "build/bin/lanewise"))
+    parser = option_parser(__doc__, REPOSITORIES)
+    parser.add_argument("--lanewise", default=str(BIN / "lanewise"))
     parser.add_argument("--target", default="ptx", help="cpu, ptx or spirv")
-    parser.add_argument("--only", default="", help="a regular expression for the files' paths")
-    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
 
     rates = []
-    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(options.jobs) as pool:
+    with tempfile.TemporaryDirectory() as cache:
         os.environ["LANEWISE_CACHE_DIR"] = cache
         for root in options.checkouts:
             checkout = Checkout(root.resolve(), [options.lanewise, "compile", "--target", options.target])
-            files = [path for path in checkout.files if re.search(options.only, str(path))]
-            outcomes = dict(zip(files, pool.map(checkout.compile_file, files), strict=True))
-            # Such a file has `__global__` only in comments, declarations or code that is switched off.
-            outcomes = {path: complaint for path, complaint in outcomes.items() if complaint != "no kernel"}
-            for path, complaint in outcomes.items():
-                if complaint:
-                    print(f"FAIL {path.relative_to(checkout.root.parent)}", *complaint.splitlines()[:3], sep="\n    ")
-            if outcomes:
-                passed = sum(not complaint for complaint in outcomes.values())
-                rates.append(passed / len(outcomes))
-                print(f"{root.name}: {passed} of {len(outcomes)} files compile", flush=True)
-    print(f"mean over repositories: {sum(rates) / len(rates):.1%}")
+            if (rate := survey(checkout.root, checkout.files, checkout.compile_file, options)) is not None:
+                rates.append(rate)
+    print(f"mean over repositories: {sum(rates) / max(len(rates), 1):.1%}")
     return 0
 
 

@@ -28,7 +28,7 @@ bool needs_space(const Token& before, const Token& token) {
   const auto is_word = [](const Token& word) {
     return word.isLiteral() || word.is(tok::identifier) || tok::getKeywordSpelling(word.getKind()) != nullptr;
   };
-  return before.is(tok::comma) || (is_word(token) && (is_word(before) || before.is(tok::star)));
+  return before.is(tok::comma) || (is_word(token) && (is_word(before) || (before.is(tok::star) && !token.isLiteral())));
 }
 
 class Finder {
