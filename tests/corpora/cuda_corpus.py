@@ -74,10 +74,15 @@ def instances(name: str, message: str) -> Iterator[str]:
     required = [parameter for parameter in parameters if "=" not in parameter and "..." not in parameter]
     for given in [split_list(instance[len(name) + 1 : -1]) for instance in named[:2]] + [[""] * len(required)]:
         choices = [
-            [argument] if re.fullmatch(r"[^A-Za-z]+|true|false|float|half|[A-Z]+_\w+", argument) else guesses(parameter) + [argument] * bool(argument)
+            [argument]
+            if re.fullmatch(r"[^A-Za-z]+|true|false|float|half|[A-Z]+_\w+", argument)
+            else guesses(parameter) + [argument] * bool(argument)
             for argument, parameter in zip(given, parameters, strict=False)
         ]
-        ranked = sorted(itertools.islice(itertools.product(*map(enumerate, choices)), 4096), key=lambda row: sum(rank for rank, _ in row))
+        ranked = sorted(
+            itertools.islice(itertools.product(*map(enumerate, choices)), 4096),
+            key=lambda row: sum(rank for rank, _ in row),
+        )
         for row in ranked[:MAX_GUESSES]:
             yield f"{name}<{', '.join(argument for _, argument in row)}>"
 
@@ -98,7 +103,11 @@ class Checkout:
         for unit in found:
             pattern = re.compile(rf'#\s*include\s*["<]([^">]*/)?{re.escape(unit.name)}[">]')
             near = path.parents[min(2, len(path.relative_to(self.root).parts) - 1)]
-            found += [other for other, text in self.texts.items() if other not in found and other.is_relative_to(near) and pattern.search(text)]
+            found += [
+                other
+                for other, text in self.texts.items()
+                if other not in found and other.is_relative_to(near) and pattern.search(text)
+            ]
         return found[:4]
 
     def compile(self, unit: Path, entry: str) -> str:
@@ -118,7 +127,11 @@ class Checkout:
 
     def compile_within(self, path: Path, unit: Path) -> str:
         # One run compiles all the kernels that are not templates.
-        if unit == path and "template" not in self.texts[path] and not run([*self.command, f"-I{unit.parent}", str(unit)]):
+        if (
+            unit == path
+            and "template" not in self.texts[path]
+            and not run([*self.command, f"-I{unit.parent}", str(unit)])
+        ):
             return ""
         listing = self.compile(unit, "?")
         if "it has: " not in listing:

@@ -109,7 +109,7 @@ TEST(CudaInterface, EndsWithTheVariablesThatTheKernelReaches) {
     __device__ int next() { static int count; return ++count; }
     __global__ void k(int* x) { a::total = gains[*x] + table[*x] + ::x + next(); })"));
   std::vector<std::string> names;
-  for (const Parameter& parameter : interface.parameters) names.push_back(parameter.name);
+  std::ranges::transform(interface.parameters, std::back_inserter(names), &Parameter::name);
   EXPECT_THAT(names, testing::UnorderedElementsAre("x", "gains", "::x", "a::total", "next::count"));
   const Parameter& gains = interface.parameters[1];
   EXPECT_EQ(gains.kind, ParameterKind::Variable);
