@@ -35,13 +35,14 @@ REPOSITORIES = {
     "lectures": Repository(),
     "code-samples": Repository(),
     "cuda-samples": Repository(".", ("Common",)),
-    "LeetCUDA": Repository(),
+    "LeetCUDA": Repository(".", ("kernels/flash-attn/utils", "kernels/hgemm/utils")),
     "ggml": Repository("src/ggml-cuda", ("include", "src"), ("NDEBUG",)),
 }
 SUFFIXES = {".cu", ".cuh", ".h"}
-MAX_GUESSES = 16
+MAX_GUESSES = 8
+MAX_ATTEMPTS = 24
 # Neither another instance nor an including file would mend these.
-FINAL = re.compile("runs only on CUDA|internal error|exit status")
+FINAL = re.compile("runs only on CUDA|expected namespace name|internal error|exit status")
 
 
 def split_list(text: str) -> list[str]:
@@ -64,27 +65,16 @@ def guesses(parameter: str) -> list[str]:
     return ["32", "128", "4", "1", "16"] if re.search(r"int|size_t|unsigned|long", parameter) else ["{}"]
 
 
-def instances(name: str, message: str) -> Iterator[str]:
-    """Those that the message suggests, then those with guesses for what only the host knows, then pure guesses."""
-    match = re.search(r"template '[^<]*<(.*)>'(?:\. The source names: (.*))?", message, re.DOTALL)
-    assert match, message
-    parameters = split_list(match[1])
-    named = match[2].split("; ") if match[2] else []
-    yield from named
-    required = [parameter for parameter in parameters if "=" not in parameter and "..." not in parameter]
-    for given in [split_list(instance[len(name) + 1 : -1]) for instance in named[:2]] + [[""] * len(required)]:
-        choices = [
-            [argument]
-            if re.fullmatch(r"[^A-Za-z]+|true|false|float|half|[A-Z]+_\w+", argument)
-            else guesses(parameter) + [argument] * bool(argument)
-            for argument, parameter in zip(given, parameters, strict=False)
-        ]
-        ranked = sorted(
-            itertools.islice(itertools.product(*map(enumerate, choices)), 4096),
-            key=lambda row: sum(rank for rank, _ in row),
-        )
-        for row in ranked[:MAX_GUESSES]:
-            yield f"{name}<{', '.join(argument for _, argument in row)}>"
+def variations(parameters: list[str], given: list[str], unknown: set[str]) -> Iterator[list[str]]:
+    """Argument lists with guesses for those that are empty or use an unknown name, likeliest first."""
+    choices = [
+        [argument] if argument and not unknown.intersection(re.findall(r"\w+", argument)) else guesses(parameter)
+        for argument, parameter in zip(given, parameters, strict=False)
+        if "..." not in argument
+    ]
+    rows = itertools.islice(itertools.product(*map(enumerate, choices)), 4096)
+    for row in sorted(rows, key=lambda row: sum(rank for rank, _ in row))[:MAX_GUESSES]:
+        yield [argument for _, argument in row]
 
 
 class Checkout:
@@ -95,7 +85,7 @@ class Checkout:
         self.command += [f"-D{macro}" for macro in repository.defines]
         paths = sorted(path for path in (root / repository.folder).rglob("*") if path.suffix in SUFFIXES)
         self.texts = {path: path.read_text(errors="replace") for path in paths if path.is_file()}
-        self.files = [path for path, text in self.texts.items() if "__global__" in text]
+        self.files = [path for path, text in self.texts.items() if re.search(r"__global__[^;{]*\{", text)]
 
     def units(self, path: Path) -> list[Path]:
         """A file may be a fragment that only compiles within one that includes it."""
@@ -108,7 +98,7 @@ class Checkout:
                 for other, text in self.texts.items()
                 if other not in found and other.is_relative_to(near) and pattern.search(text)
             ]
-        return found[:4]
+        return [unit for unit in found if unit.suffix != ".h"][:4]
 
     def compile(self, unit: Path, entry: str) -> str:
         return run([*self.command, f"-I{unit.parent}", "--entry", entry, str(unit)])
@@ -118,12 +108,29 @@ class Checkout:
         complaint = self.compile(unit, name)
         if "must give arguments" not in complaint:
             return complaint
-        complaints = []
-        for instance in dict.fromkeys(instances(name, complaint)):
-            complaints.append(self.compile(unit, instance))
-            if not complaints[-1] or FINAL.search(complaints[-1]):
-                return complaints[-1]
-        return min(complaints, key=lambda text: ("<entry point>" in text, "static assertion" in text))
+        match = re.search(r"template '[^<]*<(.*)>'(?:\. The source names: (.*))?", complaint, re.DOTALL)
+        assert match, complaint
+        parameters = split_list(match[1])
+        named = [split_list(text[text.index("<") + 1 : -1]) for text in (match[2] or "").split("; ") if text]
+        blanks = ["" for parameter in parameters if "=" not in parameter and "..." not in parameter]
+        complaints: dict[str, str] = {}
+        unknown: set[str] = set()
+        # Each list is tried again with guesses for the names that, as it turns out, only the host knows.
+        pending = [*named, blanks]
+        while pending and len(complaints) < MAX_ATTEMPTS:
+            known = len(unknown)
+            for arguments in variations(parameters, pending[0], unknown):
+                if (instance := f"{name}<{', '.join(arguments)}>") in complaints:
+                    continue
+                complaint = complaints[instance] = self.compile(unit, instance)
+                if not complaint or FINAL.search(complaint):
+                    return complaint
+                unknown.update(re.findall(r"<entry point>.*(?:undeclared identifier|type name) '(\w+)'", complaint))
+                if len(unknown) > known:
+                    break
+            else:
+                pending.pop(0)
+        return min(complaints.values(), key=lambda text: ("<entry point>" in text, "static assertion" in text))
 
     def compile_within(self, path: Path, unit: Path) -> str:
         # One run compiles all the kernels that are not templates.

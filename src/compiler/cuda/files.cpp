@@ -41,6 +41,7 @@ constexpr auto kEmptyHeaders = std::to_array<StringRef>({
     "cuda_pipeline.h",
     "cuda_runtime.h",
     "cuda_runtime_api.h",
+    "curand_kernel.h",
     "device_atomic_functions.h",
     "device_functions.h",
     "device_launch_parameters.h",

@@ -149,7 +149,11 @@ std::vector<GlobalVariable*> sort_globals(KernelForm& kernel, clang::CodeGenerat
   std::vector<GlobalVariable*> variables;
   for (const auto& [global, declaration] : globals) {
     // A fault names the variable.
-    if (declaration != nullptr) global->setName(declaration->getName());
+    if (declaration != nullptr) {
+      StringRef name = declaration->getName();
+      name.consume_front("__lw_room_");
+      global->setName(name);
+    }
     const bool is_fixed = declaration == nullptr || declaration->getType().isConstant(declaration->getASTContext());
     if (global->getAddressSpace() == kWorkgroup && global->isDeclaration()) {
       replace_global(*global, dynamic_shared(*kernel.module));

@@ -69,12 +69,13 @@ class Finder {
     return items;
   }
 
-  /// One set for each instance of the function that the source names, or else one that is empty.
+  /// One set for each instance of the function, or else of its class, that the source names, or else one that is empty.
   std::vector<Bindings> bindings_of(const Declaration& function, unsigned depth) {
     std::vector<Bindings> all;
-    if (function.name != kNone && function.is_template && !function.is_operator && depth < kMaxDepth) {
+    if (function.is_template && !function.is_operator && !function.names.empty() && depth < kMaxDepth) {
+      const StringRef name = function.name != kNone ? name_of(tokens_[function.name]) : function.names.front();
       const std::vector<Range> parameters = split_angles(function.begin + 1);
-      for (const Arguments& arguments : instances(name_of(tokens_[function.name]), depth + 1)) {
+      for (const Arguments& arguments : instances(name, depth + 1)) {
         Bindings& bindings = all.emplace_back();
         for (const auto& [parameter, argument] : llvm::zip(parameters, arguments)) {
           std::size_t end = parameter.first;
@@ -83,6 +84,8 @@ class Finder {
         }
       }
     }
+    if (all.empty() && outline_.is_member(function))
+      return bindings_of(outline_.declarations()[function.parent], depth);
     return all.empty() ? std::vector<Bindings>(1) : all;
   }
 

@@ -19,8 +19,8 @@ using llvm::StringRef;
 
 struct Topic {
   StringRef file;
-  /// The namespace that holds all of it, if any. Until a kernel names that, the file is not even read.
-  StringRef space;
+  /// The namespaces that hold all of it, if any do. Until a kernel names one, the file is not even read.
+  std::array<StringRef, 3> spaces;
 };
 
 /// Each uses only those before it.
@@ -39,16 +39,21 @@ constexpr auto kTopics = std::to_array<Topic>({
     {"narrow_math"},
     {"eight_bit_floats"},
     {"complex"},
+    {"random"},
     {"refused"},
-    {"std_traits", "std"},
-    {"std_numbers", "std"},
-    {"std_utilities", "std"},
-    {"cooperative_groups", "cooperative_groups"},
-    {"cooperative_algorithms", "cooperative_groups"},
-    {"libcu", "cuda"},
-    {"wmma", "nvcuda"},
-    {"cub_warp", "cub"},
-    {"cub_block", "cub"},
+    {"std_traits", {"std"}},
+    {"std_numbers", {"std"}},
+    {"std_utilities", {"std"}},
+    {"std_tuple", {"std"}},
+    {"std_complex", {"std"}},
+    {"cooperative_groups", {"cooperative_groups"}},
+    {"cooperative_algorithms", {"cooperative_groups"}},
+    {"libcu", {"cuda"}},
+    {"wmma", {"nvcuda"}},
+    {"cub_warp", {"cub"}},
+    {"cub_block", {"cub"}},
+    {"thrust", {"thrust"}},
+    {"torch", {"c10", "at", "torch"}},
 });
 
 /// A topic's text, split once for the whole process.
@@ -115,8 +120,9 @@ class Reader {
     for (std::size_t known = 0; known != names_.size();) {
       known = names_.size();
       for (std::size_t topic = kTopics.size(); topic-- > 0;) {
-        const StringRef space = kTopics[topic].space;
-        if (space.empty() || (wanted_.contains(space) && !taken_(space))) catch_up(topic);
+        const auto& spaces = kTopics[topic].spaces;
+        const auto is_named = [&](StringRef space) { return wanted_.contains(space) && !taken_(space); };
+        if (spaces.front().empty() || llvm::any_of(spaces, is_named)) catch_up(topic);
       }
     }
   }
@@ -165,11 +171,12 @@ class Reader {
     }
   }
 
-  static void append(std::string& text, const Choice& choice, std::size_t first, std::size_t end) {
+  void append(std::string& text, const Choice& choice, std::size_t first, std::size_t end) const {
     const std::vector<Declaration>& all = choice.shelf->outline().declarations();
     for (std::size_t index = first; index < end; index = all[index].members_end) {
       const Declaration& declaration = all[index];
       if (declaration.kind == Declaration::Kind::Namespace) {
+        if (declaration.parent == Declaration::kNone && taken_(declaration.names.front())) continue;
         text += choice.shelf->text(declaration.begin, declaration.body).str() + "\n";
         append(text, choice, index + 1, declaration.members_end);
         text += "}\n";
@@ -188,7 +195,8 @@ class Reader {
 }  // namespace
 
 bool is_library_namespace(StringRef name) {
-  return llvm::any_of(kTopics, [&](const Topic& topic) { return topic.space == name; });
+  return !name.empty() &&
+         llvm::any_of(kTopics, [&](const Topic& topic) { return llvm::is_contained(topic.spaces, name); });
 }
 
 std::string library_text(const llvm::StringSet<>& wanted, llvm::function_ref<bool(StringRef)> taken) {

@@ -131,6 +131,10 @@ bool Lessons::learn(const Outline& outline, const Problems& problems, StringRef 
       learned |= undefined_operators_.insert(at).second;
     }
   }
+  for (const Problem& problem : problems.errors) {
+    const std::size_t at = problem.id == clang::diag::err_shared_var_init ? token_at(outline, problem.place) : kNone;
+    if (at != kNone) learned |= constructed_.insert(at).second;
+  }
   if (learned) return true;
   for (const Problem& problem : problems.errors) {
     const std::size_t at = problem.place.isValid() ? token_at(outline, problem.place) : kNone;

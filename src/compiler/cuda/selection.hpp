@@ -26,6 +26,8 @@ class Lessons {
   bool is_dropped(std::size_t declaration) const { return dropped_.contains(declaration); }
   bool is_banned(llvm::StringRef name) const { return banned_.contains(name); }
   bool is_undefined_operator(std::size_t token) const { return undefined_operators_.contains(token); }
+  /// For the name of a `__shared__` variable.
+  bool has_constructor(std::size_t token) const { return constructed_.contains(token); }
 
  private:
   bool exclude(const Outline& outline, std::size_t token, const Problem& problem, llvm::StringRef kernel);
@@ -33,6 +35,7 @@ class Lessons {
   llvm::DenseSet<std::size_t> dropped_;
   llvm::StringMap<Problem> banned_;
   llvm::DenseSet<std::size_t> undefined_operators_;
+  llvm::DenseSet<std::size_t> constructed_;
 };
 
 struct Selection {

@@ -45,9 +45,15 @@ TEST_P(CudaBlocks, AsynchronousCopies) {
     const cg::thread_block block = cg::this_thread_block();
     if (t == 0) init(&barrier, block.size());
     for (int i = t; i < 40; i += 10) a[i] = i;
-    cg::sync(cg::thread_group(block));
+    cg::sync(block);
     cg::memcpy_async(block, b, a, sizeof a);
     cg::wait(block);
+    __shared__ cuda::pipeline_shared_state<cuda::thread_scope_block, 1> state;
+    auto pipeline = cuda::make_pipeline(block, &state);
+    cuda::memcpy_async(block, c, a + 20, 80, pipeline);
+    pipeline.consumer_wait();
+    assert(c[19 - t] == 39 - t);
+    pipeline.consumer_release();
     __pipeline_memcpy_async(c + 4 * t, b + 4 * t, 16, 4);
     barrier.arrive_and_wait();
     assert(b[39 - t] == 39 - t && c[39 - t] == (t % 4 == 0 ? 0 : 39 - t) && cg::this_grid().thread_rank() == t);)",
@@ -92,6 +98,12 @@ TEST_P(CudaWarps, CooperativeTiles) {
     assert(cg::exclusive_scan(tile, 2) == t % 8 * 2 && tile.ballot(t % 8 == 1) == 2 && tile.shfl(make_int3(t, 0, -t), 1).z == -first - 1);
     const cg::coalesced_group third = cg::labeled_partition(warp, t % 32 % 3);
     assert(third.thread_rank() == t % 32 / 3 && third.shfl(t, 1) == (t & 32) + t % 32 % 3 + 3);
+    __shared__ int total;
+    if (t == 0) total = 0;
+    cg::sync(cg::thread_group(cg::this_thread_block()));
+    cg::reduce_update_async(tile, cuda::atomic_ref<int>(total), t, cg::plus<int>());
+    __syncthreads();
+    assert(total == 2016 && cg::tiled_partition(cg::coalesced_threads(), 4).shfl(t, 1) == t / 4 * 4 + 1);
     assert(cg::tiled_partition(cg::this_thread_block(), 4).thread_rank() == t % 4);
     if (t % 32 % 3 == 0) assert(cg::reduce(third, 1, cg::plus<int>()) == 11 && cg::inclusive_scan(third, 1) == t % 32 / 3 + 1);)",
         64);
@@ -105,9 +117,12 @@ constexpr const char* kRanges = R"(
 TEST_P(CudaWarps, CubWithinAWarp) {
   check(kRanges, R"(
     __shared__ cub::WarpReduce<int2, 16>::TempStorage reduce;
+    cub::WarpReduce<int, 16>::TempStorage none;
     __shared__ cub::WarpScan<int, 8>::TempStorage scan;
     const int2 joined = cub::WarpReduce<int2, 16>(reduce).Reduce(int2{t, t + 1}, Join(), 11);
     assert(t % 16 != 0 || (joined.x == t && joined.y == t + 11));
+    const int segment = cub::WarpReduce<int, 16>(none).HeadSegmentedSum(1, t % 16 % 5 == 0);
+    assert(t % 16 % 5 != 0 || segment == (t % 16 == 15 ? 1 : 5));
     int before, most, total;
     cub::WarpScan<int, 8>(scan).ExclusiveSum(3, before, total);
     cub::WarpScan<int, 8>(scan).ExclusiveScan(t, most, 2, cub::Max());

@@ -171,6 +171,20 @@ TEST_P(CudaLanguage, ExternSharedArraysStartAtOnePlace) {
   EXPECT_THAT(out.download(), ElementsAre(0x40000000, 0x3f800000));
 }
 
+TEST_P(CudaLanguage, SharedVariablesAreNeverConstructed) {
+  check(
+      "template <class T> struct Cell { T value = 7; __device__ Cell() { assert(false); } };"
+      "template <class T> __device__ T& slot(int i) { __shared__ Cell<T> cells[4]; return cells[i].value; }",
+      R"(
+    static __shared__ __align__(32) std::pair<int, float> rows[2][std::min(2, 3)], single;
+    rows[t / 2][t % 2].first = slot<int>(t) = t;
+    if (t == 0) single = {5, 1};
+    [=] { rows[t / 2][t % 2].second = 1; }();
+    __syncthreads();
+    assert(sizeof rows == 32 && rows[1][0].first + rows[1][1].second + slot<int>(3 - t) + single.first == 11 - t);)",
+      4);
+}
+
 TEST_P(CudaLanguage, FaultsNameTheUsersLineAndVariable) {
   const auto run = [&](const std::string& line) {
     device().run(cuda("__global__ void k(int n) { __shared__ int tile[4];\n" + line + "}", "dir/my file.cu"),
@@ -244,6 +258,34 @@ TEST_P(CudaLanguage, InlinePtxRunsOnlyOnCuda) {
   };
   if (on(DeviceKind::Cuda)) return run();
   EXPECT_THAT(run, fails_with(ErrorKind::Unsupported, "kernel.cu:6:", "PTX"));
+}
+
+TEST_P(CudaLanguage, InlinePtxMayBeAsLooseAsNvccAllows) {
+  if (!on(DeviceKind::Cuda)) GTEST_SKIP() << "skipped: only CUDA runs PTX";
+  check("",
+        R"(int a, b; asm("mov.u32 %0, %laneid;" "mov.u32 %1, %%laneid;" : "=r"(a) "=r"(b)); assert(a == t && b == t);)",
+        32);
+}
+
+TEST_P(CudaLanguage, HasTuplesAndComplexNumbers) {
+  check("__device__ thrust::tuple<int, float> both(int n) { return {n, n / 2.f}; }", R"(
+    const auto [whole, part] = both(hide(3));
+    auto [first, second] = std::make_tuple(1, 2);
+    std::tie(first, second) = std::make_pair(second, first);
+    assert(whole == 3 && part == 1.5f && first == 2 && second == 1 && std::get<1>(both(1)) == 0.5f);
+    thrust::complex<float> z(hide(-5), 10);
+    z /= cuda::std::complex<float>(1, 2);
+    assert(fabsf(thrust::abs(z) - 5) < 1e-5f && std::norm(2.f * conj(z) - std::complex<float>(6, -8)) < 1e-9f);
+    assert(std::gcd(hide(-12), 18) == 6 && std::rotr(hide(3u), 1) == 0x80000001 && memcmp("ab", "ac", hide(2)) < 0);)");
+}
+
+TEST_P(CudaLanguage, HasPyTorchsKernelTypes) {
+  check("", R"(
+    at::Half values[6] = {0, 1, 2, 3, 4, hide(5.5f)};
+    const torch::PackedTensorAccessor32<c10::Half, 2, torch::RestrictPtrTraits> matrix{values, {3, 2}, {1, 3}};
+    matrix[0][1] += matrix[2][1] * 2 - 0.5f;
+    static_assert(std::is_same_v<decltype(values[0] * 2), at::Half> && sizeof(values[0] * 2.0) == 8);
+    assert(values[3] == 13.5f && matrix[1].size(0) == 2 && at::BFloat16(hide(257.f)) == 256.f);)");
 }
 
 TEST_P(CudaLanguage, HasTheStandardLibrary) {

@@ -67,6 +67,24 @@ TEST_P(CudaNumbers, BesselFunctionsMatchTheHosts) {
   }
 }
 
+TEST_P(CudaNumbers, RandomGeneratorsSkipAsFarAsTheyStep) {
+  check(R"(
+    template <class State> __device__ void compare(int count) {
+      State stepped, skipped;
+      curand_init(42, 2, 0, &stepped);
+      for (int i = 0; i < count; ++i) curand(&stepped);
+      curand_init(42, 1, count, &skipped);
+      skipahead_sequence(1, &skipped);
+      assert(curand(&stepped) == curand(&skipped));
+    })",
+        R"(
+    compare<curandState>(hide(1003));
+    compare<curandStatePhilox4_32_10_t>(hide(1003));
+    curandStatePhilox4_32_10_t zeros;
+    curand_init(hide(0), 0, 0, &zeros);
+    assert(curand(&zeros) == 0x6627e8d5 && sizeof zeros == 64 && sizeof(curandState) == 48);)");
+}
+
 TEST_P(CudaNumbers, RoundedOperationsNeverFuse) {
   check("",
         "const float x = hide(1 + 0x1p-12f); assert(__fmul_rn(x, x) - (1 + 0x1p-11f) == 0 && __fadd_rn(x * x, -1 - "

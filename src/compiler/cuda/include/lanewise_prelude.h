@@ -56,6 +56,12 @@
 #define UINT64_MAX ULONG_MAX
 #define PTRDIFF_MAX LONG_MAX
 #define SIZE_MAX ULONG_MAX
+#define INTPTR_MAX LONG_MAX
+#define UINTPTR_MAX ULONG_MAX
+#define INT8_C(value) value
+#define UINT8_C(value) value
+#define INT16_C(value) value
+#define UINT16_C(value) value
 #define INT32_C(value) value
 #define UINT32_C(value) value##U
 #define INT64_C(value) value##L
@@ -73,6 +79,8 @@
 #define FLT_MANT_DIG __FLT_MANT_DIG__
 #define FLT_MAX __FLT_MAX__
 #define FLT_MAX_EXP __FLT_MAX_EXP__
+#define FLT_MAX_10_EXP __FLT_MAX_10_EXP__
+#define FLT_MIN_10_EXP __FLT_MIN_10_EXP__
 #define FLT_MIN __FLT_MIN__
 #define FLT_MIN_EXP __FLT_MIN_EXP__
 #define FLT_TRUE_MIN __FLT_DENORM_MIN__

@@ -73,6 +73,15 @@ LW_CONSTEXPR T replaced(T& place, exactly<T> value) {
   return old;
 }
 
+// The front end puts a `__shared__` variable in this if its type has a constructor, which nvcc never runs.
+template <class T>
+union unconstructed {
+  T value;
+
+  LW_FN unconstructed() {}
+  LW_FN ~unconstructed() {}
+};
+
 // The front end turns a shift or division whose constant operand makes it undefined, `a << b`, into
 // `a << __lw_defined << b`.
 struct defined_operator {

@@ -40,6 +40,25 @@ LW_FN T reduce(const coalesced_group& group, T value, Operation operation) {
   return __lw::reduce_lanes(group.get_mask(), value, operation);
 }
 
+template <class Group, class Place, class T, class Operation>
+LW_FN void reduce_store_async(const Group& group, Place&& place, T value, Operation operation) {
+  const T total = reduce(group, value, operation);
+  if (group.thread_rank() != 0) return;
+  if constexpr (requires { *place = total; }) {
+    *place = total;
+  } else {
+    place = total;
+  }
+}
+
+template <class Group, class Atomic, class T, class Operation>
+LW_FN void reduce_update_async(const Group& group, Atomic&& atomic, T value, Operation operation) {
+  const T total = reduce(group, value, operation);
+  if (group.thread_rank() != 0) return;
+  for (auto seen = atomic.load(); !atomic.compare_exchange_strong(seen, operation(seen, total));) {
+  }
+}
+
 template <class Group, class Function, class... Arguments>
 LW_FN void invoke_one(const Group& group, Function function, Arguments&&... arguments) {
   if (group.thread_rank() == 0) function(arguments...);

@@ -179,6 +179,9 @@ class coalesced_group : public __detail::lanes {
 };
 LW_FN coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
 
+LW_FN coalesced_group tiled_partition(const coalesced_group& parent, unsigned count) {
+  return coalesced_group(__match_any_sync(parent.get_mask(), parent.thread_rank() / count));
+}
 template <class Label>
 LW_FN coalesced_group labeled_partition(const __detail::lanes& group, Label label) {
   return coalesced_group(__match_any_sync(group.get_mask(), label));

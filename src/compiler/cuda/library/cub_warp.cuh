@@ -64,6 +64,20 @@ class WarpReduce : __logical_warp<count> {
   LW_FN T Reduce(T value, Operation operation) const {
     return Reduce(value, operation, count);
   }
+  // The result is in the first lane of each segment.
+  template <class Operation>
+  LW_FN T TailSegmentedReduce(T value, bool is_tail, Operation operation) const {
+    int end = is_tail ? this->rank() + 1 : count;
+    for (int gap = 1; gap < count; gap *= 2) end = min(end, this->read(end, min(this->rank() + gap, count - 1)));
+    return Reduce(value, operation, end);
+  }
+  template <class Operation>
+  LW_FN T HeadSegmentedReduce(T value, bool is_head, Operation operation) const {
+    return TailSegmentedReduce(value, this->read((int)is_head, this->rank() + 1), operation);
+  }
+  LW_FN T TailSegmentedSum(T value, bool is_tail) const { return TailSegmentedReduce(value, is_tail, cub::Sum()); }
+  LW_FN T HeadSegmentedSum(T value, bool is_head) const { return HeadSegmentedReduce(value, is_head, cub::Sum()); }
+
   LW_FN T Sum(T value, int valid = count) const { return Reduce(value, cub::Sum(), valid); }
   LW_FN T Min(T value, int valid = count) const { return Reduce(value, cub::Min(), valid); }
   LW_FN T Max(T value, int valid = count) const { return Reduce(value, cub::Max(), valid); }
@@ -99,6 +113,17 @@ class WarpScan : __logical_warp<count> {
   LW_FN void ExclusiveScan(T value, T& exclusive, T initial, Operation operation, Total&... total) const {
     ExclusiveScan(value, value, operation, total...);
     exclusive = this->rank() == 0 ? initial : operation(initial, value);
+  }
+
+  template <class Operation>
+  LW_FN void Scan(T value, T& inclusive, T& exclusive, Operation operation) const {
+    InclusiveScan(value, inclusive, operation);
+    exclusive = this->read(inclusive, this->rank() - 1);
+  }
+  template <class Operation>
+  LW_FN void Scan(T value, T& inclusive, T& exclusive, T initial, Operation operation) const {
+    Scan(this->rank() == 0 ? operation(initial, value) : value, inclusive, exclusive, operation);
+    if (this->rank() == 0) exclusive = initial;
   }
 
   template <class... Total>

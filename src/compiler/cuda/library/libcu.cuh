@@ -134,17 +134,28 @@ class barrier {
   LW_FN void arrive_and_wait() { __syncthreads(); }
 };
 
-// A copy ends at once, so a thread's own pipeline has nothing to wait for.
+// A copy ends at once, so a thread's own pipeline has nothing to wait for. In a block's, every thread both produces and
+// consumes, and they meet before and after they use a stage.
 template <thread_scope scope>
 struct pipeline {
-  static_assert(scope == thread_scope_thread, "only a thread's own pipeline is supported");
+  static_assert(scope >= thread_scope_block, "only a thread's or a block's pipeline is supported");
 
   LW_FN void producer_acquire() {}
   LW_FN void producer_commit() {}
-  LW_FN void consumer_wait() {}
-  LW_FN void consumer_release() {}
+  LW_FN void consumer_wait() {
+    if (scope == thread_scope_block) __syncthreads();
+  }
+  LW_FN void consumer_release() { consumer_wait(); }
 };
+template <thread_scope scope, int stages>
+struct pipeline_shared_state {};
+
 LW_FN pipeline<thread_scope_thread> make_pipeline() { return {}; }
+template <class Block, int stages>
+  requires requires { Block::thread_index(); }
+LW_FN pipeline<thread_scope_block> make_pipeline(const Block&, pipeline_shared_state<thread_scope_block, stages>*) {
+  return {};
+}
 template <int stages>
 LW_FN void pipeline_consumer_wait_prior(pipeline<thread_scope_thread>&) {}
 

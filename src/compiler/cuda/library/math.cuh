@@ -62,6 +62,10 @@ LW_FORM2(nextafter, nextafterf);
 #define LW_FORM_SCALE(name, name_f32) LW_FORM(name, name_f32, LW_SAME, LW_SCALE)
 LW_FORM_EXPONENT(ilogb, ilogbf);
 LW_FORM_SCALE(ldexp, ldexpf);
+template <__lw::integer T>
+LW_FN double ldexp(T x, int n) {
+  return ldexp((double)x, n);
+}
 // nvcc keeps this one in float.
 LW_FN float pow(float x, int y) { return powf(x, y); }
 
@@ -144,6 +148,16 @@ template <__lw::number T>
 LW_FN int fpclassify(T x) {
   return isnan(x) ? 0 : isinf(x) ? 1 : x == 0 ? 2 : isnormal(x) ? 4 : 3;
 }
+#define LW_ORDER(name, ...)                 \
+  template <__lw::number A, __lw::number B> \
+  LW_FN bool name(A x, B y) {               \
+    return __VA_ARGS__;                     \
+  }
+LW_ORDER(isless, (x < y));
+LW_ORDER(islessequal, x <= y);
+LW_ORDER(isgreater, x > y);
+LW_ORDER(isgreaterequal, x >= y);
+LW_ORDER(isunordered, x != x || y != y);
 
 #define LW_VOID(T) void
 #define LW_X_AND_TWO_RESULTS(T) (T x, T * first, T * second)

@@ -2,6 +2,17 @@
 LW_FN void* memcpy(void* to, const void* from, unsigned long bytes) { return __builtin_memcpy(to, from, bytes); }
 LW_FN void* memmove(void* to, const void* from, unsigned long bytes) { return __builtin_memmove(to, from, bytes); }
 LW_FN void* memset(void* to, int value, unsigned long bytes) { return __builtin_memset(to, value, bytes); }
+LW_WEAK int memcmp(const void* a, const void* b, unsigned long bytes) {
+  for (unsigned long i = 0; i < bytes; ++i) {
+    if (const int difference = ((const unsigned char*)a)[i] - ((const unsigned char*)b)[i]) return difference;
+  }
+  return 0;
+}
+LW_WEAK unsigned long strlen(const char* text) {
+  unsigned long length = 0;
+  while (text[length] != 0) ++length;
+  return length;
+}
 
 #define LW_LOAD(name)           \
   template <class T>            \

@@ -1,5 +1,6 @@
 // What Lanewise declares only to refuse the kernels that reach it, and the runtime's types that appear beside kernels.
 enum cudaError { cudaSuccess };
+enum cudaMemcpyKind { cudaMemcpyDeviceToDevice = 3, cudaMemcpyDefault };
 typedef cudaError cudaError_t;
 typedef struct CUstream_st* cudaStream_t;
 typedef struct CUevent_st* cudaEvent_t;
@@ -75,6 +76,10 @@ LW_RUNTIME(cudaGetLastError);
 LW_RUNTIME(cudaPeekAtLastError);
 LW_RUNTIME(cudaStreamCreateWithFlags);
 LW_RUNTIME(cudaStreamDestroy);
+LW_RUNTIME(cudaMalloc);
+LW_RUNTIME(cudaFree);
+LW_RUNTIME(cudaMemcpyAsync);
+LW_RUNTIME(cudaMemsetAsync);
 
 #define LW_HEAP(name) LW_REFUSE(name, __lw::exactly<void*>, "allocating memory on the device is not supported")
 LW_HEAP(malloc);

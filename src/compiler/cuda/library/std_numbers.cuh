@@ -1,19 +1,25 @@
 // <cstdint>, <cmath>, <cstdlib>, <cstring>, <limits> and <bit>
 namespace std {
 
-typedef signed char int8_t;
-typedef short int16_t;
-typedef int int32_t;
-typedef long int64_t, intptr_t, intmax_t;
-typedef unsigned char uint8_t;
-typedef unsigned short uint16_t;
-typedef unsigned uint32_t;
-typedef unsigned long uint64_t, uintptr_t, uintmax_t;
 enum class byte : unsigned char {};
 
 #define LW_IMPORT(first, second) \
   using ::first;                 \
   using ::second;
+LW_IMPORT(int8_t, uint8_t);
+LW_IMPORT(int16_t, uint16_t);
+LW_IMPORT(int32_t, uint32_t);
+LW_IMPORT(int64_t, uint64_t);
+LW_IMPORT(intptr_t, uintptr_t);
+LW_IMPORT(intmax_t, uintmax_t);
+LW_IMPORT(int_least8_t, uint_least8_t);
+LW_IMPORT(int_least16_t, uint_least16_t);
+LW_IMPORT(int_least32_t, uint_least32_t);
+LW_IMPORT(int_least64_t, uint_least64_t);
+LW_IMPORT(int_fast8_t, uint_fast8_t);
+LW_IMPORT(int_fast16_t, uint_fast16_t);
+LW_IMPORT(int_fast32_t, uint_fast32_t);
+LW_IMPORT(int_fast64_t, uint_fast64_t);
 LW_IMPORT(sin, sinf);
 LW_IMPORT(cos, cosf);
 LW_IMPORT(tan, tanf);
@@ -77,11 +83,13 @@ using ::isnan;
 using ::isnormal;
 using ::labs;
 using ::llabs;
+using ::memcmp;
 using ::memcpy;
 using ::memmove;
 using ::memset;
 using ::printf;
 using ::signbit;
+using ::strlen;
 
 template <class T>
 struct numeric_limits {
@@ -99,6 +107,7 @@ struct numeric_limits {
     return T();
   }
   static constexpr T lowest() { return min(); }
+  static constexpr bool is_bounded = is_specialized, is_modulo = is_integer && !is_signed;
   static constexpr T epsilon() { return T(); }
   static constexpr T infinity() { return T(); }
   static constexpr T quiet_NaN() { return T(); }
@@ -120,6 +129,13 @@ struct numeric_limits<const T> : numeric_limits<T> {};
     static constexpr T epsilon() { return step; }                                                                    \
     static constexpr T infinity() { return __builtin_inf(); }                                                        \
     static constexpr T quiet_NaN() { return __builtin_nan(""); }                                                     \
+    static constexpr T signaling_NaN() {                                                                             \
+      return sizeof(T) == 4 ? __lw::bits_as<T>(__lw::word_of<sizeof(T)>(0x7fa00000))                                 \
+                            : __lw::bits_as<T>(__lw::word_of<sizeof(T)>(0x7ff4ull << 48));                           \
+    }                                                                                                                \
+    static constexpr T round_error() { return 0.5; }                                                                 \
+    static constexpr bool is_bounded = true, is_modulo = false, has_signaling_NaN = true;                            \
+    static constexpr int max_exponent10 = exponent * 30103 / 100000, min_exponent10 = 1 - max_exponent10;            \
     static constexpr T denorm_min() { return tiniest; }                                                              \
   };
 LW_LIMITS(numeric_limits, float, 24, 128, 0x1.fffffep127f, 0x1p-126f, 0x1p-23f, 0x1p-149f);
@@ -141,5 +157,40 @@ LW_BITS(countr_zero, int, __builtin_ctzg(x, 8 * (int)sizeof(T)));
 LW_BITS(bit_width, int, 8 * sizeof(T) - countl_zero(x));
 LW_BITS(has_single_bit, bool, popcount(x) == 1);
 LW_BITS(bit_ceil, auto, T(x <= 1 ? 1 : T(1) << bit_width(T(x - 1))));
+LW_BITS(bit_floor, auto, T(x == 0 ? 0 : T(1) << (bit_width(x) - 1)));
+
+template <class T>
+constexpr T rotl(T x, int count) {
+  constexpr unsigned last = 8 * sizeof(T) - 1;
+  return x << (count & last) | x >> (-count & last);
+}
+template <class T>
+constexpr T rotr(T x, int count) {
+  return rotl(x, -count);
+}
+
+template <class A, class B>
+constexpr common_type_t<A, B> gcd(A a, B b) {
+  common_type_t<A, B> x = a < 0 ? -a : a, y = b < 0 ? -b : b;
+  while (y != 0) x = __lw::replaced(y, x % y);
+  return x;
+}
+template <class A, class B>
+constexpr common_type_t<A, B> lcm(A a, B b) {
+  return a == 0 || b == 0 ? 0 : (a < 0 ? -a : a) / gcd(a, b) * (b < 0 ? -b : b);
+}
+
+namespace numbers {
+#define LW_NUMBER(name, name_v, value) \
+  template <class T>                   \
+  constexpr T name_v = value;          \
+  constexpr double name = value;
+LW_NUMBER(pi, pi_v, 3.141592653589793);
+LW_NUMBER(inv_pi, inv_pi_v, 0.3183098861837907);
+LW_NUMBER(e, e_v, 2.718281828459045);
+LW_NUMBER(ln2, ln2_v, 0.6931471805599453);
+LW_NUMBER(log2e, log2e_v, 1.4426950408889634);
+LW_NUMBER(sqrt2, sqrt2_v, 1.4142135623730951);
+}  // namespace numbers
 
 }  // namespace std

@@ -99,6 +99,18 @@ LW_TRANSFORM(type_identity, type_identity_t, __lw::exactly<T>);
 
 template <class T>
 struct alignment_of : integral_constant<size_t, alignof(T)> {};
+template <class T>
+constexpr size_t alignment_of_v = alignof(T);
+template <class T>
+struct rank : integral_constant<size_t, __array_rank(T)> {};
+template <size_t bytes, size_t alignment = 16>
+struct aligned_storage {
+  struct alignas(alignment) type {
+    unsigned char __bytes[bytes];
+  };
+};
+template <size_t bytes, size_t alignment = 16>
+using aligned_storage_t = typename aligned_storage<bytes, alignment>::type;
 template <class T, unsigned dimension = 0>
 struct extent : integral_constant<size_t, __array_extent(T, dimension)> {};
 template <class T, unsigned dimension = 0>
@@ -133,6 +145,7 @@ template <class F, class... Arguments>
 using invoke_result_t = decltype(declval<F>()(declval<Arguments>()...));
 template <class F, class... Arguments>
 struct invoke_result : __lw::identity<invoke_result_t<F, Arguments...>> {};
+LW_RELATION(is_invocable, is_invocable_v, (requires { typename invoke_result_t<T, U...>; }));
 
 constexpr bool is_constant_evaluated() { return __builtin_is_constant_evaluated(); }
 

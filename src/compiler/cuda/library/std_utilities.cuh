@@ -15,6 +15,10 @@ constexpr void swap(T& a, T& b) {
   a = static_cast<T&&>(b);
   b = static_cast<T&&>(spare);
 }
+template <class T, class U = T>
+constexpr T exchange(T& place, const U& value) {
+  return __lw::replaced(place, value);
+}
 
 template <class T, T... values>
 struct integer_sequence {
@@ -80,6 +84,15 @@ LW_FUNCTOR(multiplies, *);
 LW_FUNCTOR(less, <);
 LW_FUNCTOR(greater, >);
 LW_FUNCTOR(equal_to, ==);
+LW_FUNCTOR(not_equal_to, !=);
+LW_FUNCTOR(less_equal, <=);
+LW_FUNCTOR(greater_equal, >=);
+LW_FUNCTOR(divides, /);
+LW_FUNCTOR(bit_and, &);
+LW_FUNCTOR(bit_or, |);
+LW_FUNCTOR(bit_xor, ^);
+LW_FUNCTOR(logical_and, &&);
+LW_FUNCTOR(logical_or, ||);
 
 template <class A, class B>
 struct pair {
@@ -109,6 +122,12 @@ struct array {
 
   constexpr T& operator[](size_t index) { return __values[index]; }
   constexpr const T& operator[](size_t index) const { return __values[index]; }
+  constexpr T& at(size_t index) { return __values[index]; }
+  constexpr const T& at(size_t index) const { return __values[index]; }
+  constexpr T& front() { return __values[0]; }
+  constexpr const T& front() const { return __values[0]; }
+  constexpr T& back() { return __values[count - 1]; }
+  constexpr const T& back() const { return __values[count - 1]; }
   constexpr T* data() { return __values; }
   constexpr const T* data() const { return __values; }
   constexpr T* begin() { return __values; }
