@@ -78,7 +78,8 @@ class Rewriter {
   }
 
   /// `__shared__ T a[4];` becomes
-  /// `typedef T __lw_type_a[4]; __shared__ __lw::unconstructed<__lw_type_a> __lw_room_a; auto& a = __lw_room_a.value;`
+  /// `typedef T __lw_type_a[4]; __shared__ __lw::unconstructed<__lw_type_a> __lw_room_a;
+  /// static auto& a = __lw_room_a.value;`
   /// and so for each declarator. False if one has an initializer, which is an error for nvcc too.
   bool skip_construction(std::size_t first_name) {
     std::size_t end = first_name;
@@ -100,8 +101,9 @@ class Rewriter {
     for (const Token& name : names) {
       llvm::append_range(out_, attributes);
       add_words(
-          fmt::format("__lw :: unconstructed < __lw_type_{0} > __lw_room_{0} ; auto & {0} = __lw_room_{0} . value ;",
-                      name_of(name).str()),
+          fmt::format(
+              "__lw :: unconstructed < __lw_type_{0} > __lw_room_{0} ; static auto & {0} = __lw_room_{0} . value ;",
+              name_of(name).str()),
           name);
     }
     resume_ = end + 1;

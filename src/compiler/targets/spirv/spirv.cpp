@@ -1,6 +1,7 @@
 #include "compiler/math/math.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
+#include "core/abi.hpp"
 
 namespace lanewise::compiler::spirv {
 namespace {
@@ -9,6 +10,20 @@ bool is_native(Math function, llvm::Type* type) {
   constexpr Math kNative[] = {Math::fast_sin,  Math::fast_cos,    Math::fast_exp2, Math::fast_log2,
                               Math::fast_sqrt, Math::fast_divide, Math::rsqrt};
   return type->isFloatTy() && llvm::is_contained(kNative, function);
+}
+
+/// NVIDIA's driver turns f32 to f16 and back into nothing, whatever the decorations say. It cannot see through a zero
+/// that comes from the arguments.
+void pin_narrowing(KernelForm& kernel) {
+  for (llvm::FPTruncInst* narrowing : all_of_kind<llvm::FPTruncInst>(kernel.entry())) {
+    if (!narrowing->getType()->isHalfTy() || llvm::all_of(narrowing->users(), llvm::IsaPred<llvm::StoreInst>)) continue;
+    llvm::IRBuilder<> builder(narrowing);
+    llvm::Value* size =
+        emit_at(builder, Op::Argument, offsetof(abi::Header, dynamic_shared_bytes), builder.getInt32Ty());
+    llvm::Value* zero = builder.CreateTrunc(builder.CreateLShr(size, 31), builder.getInt16Ty());
+    llvm::Value* bits = builder.CreateBitCast(builder.Insert(narrowing->clone()), zero->getType());
+    replace(*narrowing, builder.CreateBitCast(builder.CreateXor(bits, zero), narrowing->getType()));
+  }
 }
 
 void clean_up(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "early-cse,dce"); }
@@ -41,6 +56,7 @@ Binary generate(KernelForm& kernel, const Target& target) {
   LW_PASS(expand_atomics, kernel, rules, target);
   LW_PASS(scalarize, kernel);
   LW_PASS(expand_intrinsics, kernel);
+  LW_PASS(pin_narrowing, kernel);
   LW_PASS(split_wide_integers, kernel);
   run_pass(*kernel.module, "index_variables", [&] { binary.workgroup_bytes = index_variables(kernel, rules); });
   LW_PASS(clean_up, kernel);
