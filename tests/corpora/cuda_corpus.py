@@ -81,8 +81,8 @@ class Checkout:
     def __init__(self, root: Path, command: list[str]) -> None:
         self.root = root
         repository = REPOSITORIES.get(root.name, Repository(includes=(".", "include", "src")))
-        self.command = command + [f"-I{root / folder}" for folder in repository.includes]
-        self.command += [f"-D{macro}" for macro in repository.defines]
+        self.command = command + [f"-D{macro}" for macro in repository.defines]
+        self.includes = [root / folder for folder in repository.includes]
         paths = sorted(path for path in (root / repository.folder).rglob("*") if path.suffix in SUFFIXES)
         self.texts = {path: path.read_text(errors="replace") for path in paths if path.is_file()}
         self.files = [path for path, text in self.texts.items() if re.search(r"__global__[^;{]*\{", text)]
@@ -100,8 +100,12 @@ class Checkout:
             ]
         return [unit for unit in found if unit.suffix != ".h"][:4]
 
-    def compile(self, unit: Path, entry: str) -> str:
-        return run([*self.command, f"-I{unit.parent}", "--entry", entry, str(unit)])
+    def compile(self, unit: Path, entry: str = "") -> str:
+        # Parts of one repository may each have a header of one name, so the nearest folder goes first.
+        folders = sorted([unit.parent, *self.includes], key=lambda folder: -len(os.path.commonpath([folder, unit])))
+        return run(
+            [*self.command, *(f"-I{folder}" for folder in folders), *(["--entry", entry] if entry else []), str(unit)]
+        )
 
     def compile_kernel(self, unit: Path, title: str) -> str:
         name = title.removesuffix("<...>")
@@ -116,7 +120,7 @@ class Checkout:
         complaints: dict[str, str] = {}
         unknown: set[str] = set()
         # Each list is tried again with guesses for the names that, as it turns out, only the host knows.
-        pending = [*named, blanks]
+        pending = [given + blanks[len(given) :] for given in [*named, []]]
         while pending and len(complaints) < MAX_ATTEMPTS:
             known = len(unknown)
             for arguments in variations(parameters, pending[0], unknown):
@@ -134,11 +138,7 @@ class Checkout:
 
     def compile_within(self, path: Path, unit: Path) -> str:
         # One run compiles all the kernels that are not templates.
-        if (
-            unit == path
-            and "template" not in self.texts[path]
-            and not run([*self.command, f"-I{unit.parent}", str(unit)])
-        ):
+        if unit == path and "template" not in self.texts[path] and not self.compile(unit):
             return ""
         listing = self.compile(unit, "?")
         if "it has: " not in listing:

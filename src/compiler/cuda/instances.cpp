@@ -69,6 +69,17 @@ class Finder {
     return items;
   }
 
+  /// The last name before any default, or the one in `R (*name)(...)`.
+  StringRef parameter_name(Range parameter) const {
+    StringRef name;
+    for (std::size_t at = parameter.first; at < parameter.end && tokens_[at].isNot(tok::equal);
+         at = outline_.skip(at)) {
+      if (tokens_[at].is(tok::l_paren) && tokens_[at + 1].is(tok::star)) return name_of(tokens_[at + 2]);
+      if (tokens_[at].is(tok::identifier)) name = name_of(tokens_[at]);
+    }
+    return name;
+  }
+
   /// One set for each instance of the function, or else of its class, that the source names, or else one that is empty.
   std::vector<Bindings> bindings_of(const Declaration& function, unsigned depth) {
     std::vector<Bindings> all;
@@ -77,11 +88,8 @@ class Finder {
       const std::vector<Range> parameters = split_angles(function.begin + 1);
       for (const Arguments& arguments : instances(name, depth + 1)) {
         Bindings& bindings = all.emplace_back();
-        for (const auto& [parameter, argument] : llvm::zip(parameters, arguments)) {
-          std::size_t end = parameter.first;
-          while (end < parameter.end && tokens_[end].isNot(tok::equal)) ++end;
-          bindings[name_of(tokens_[end - 1])] = argument;
-        }
+        for (const auto& [parameter, argument] : llvm::zip(parameters, arguments))
+          bindings[parameter_name(parameter)] = argument;
       }
     }
     if (all.empty() && outline_.is_member(function))

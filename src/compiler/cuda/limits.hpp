@@ -13,7 +13,7 @@ namespace lanewise::compiler::cuda {
 
 inline constexpr std::size_t kMaxFileBytes = 16 << 20;
 /// Counts each time that the preprocessor handles a token, so a macro's argument counts again at each level.
-inline constexpr std::size_t kMaxTokens = 4'000'000;
+inline constexpr std::size_t kMaxTokens = 1'500'000;
 inline constexpr std::size_t kMaxNesting = 256;
 /// Tokens of unfinished expressions and statements, and links of `else if` chains.
 inline constexpr std::size_t kMaxChain = 10'000;

@@ -76,6 +76,7 @@ LW_RUNTIME(cudaGetLastError);
 LW_RUNTIME(cudaPeekAtLastError);
 LW_RUNTIME(cudaStreamCreateWithFlags);
 LW_RUNTIME(cudaStreamDestroy);
+LW_REFUSE(cudaGetErrorString, __lw::exactly<const char*>, "calling the CUDA runtime from the device is not supported");
 LW_RUNTIME(cudaMalloc);
 LW_RUNTIME(cudaFree);
 LW_RUNTIME(cudaMemcpyAsync);

@@ -47,6 +47,12 @@ template <rounding mode, class To, class From>
 LW_FN To converted(From x) {
   if constexpr (__is_integral(To)) {
     return whole<mode>(x);
+  } else if constexpr (__is_integral(From) && mode != to_nearest) {
+    // Converting back to find the excess gives code that NVIDIA's Vulkan driver cannot compile.
+    const word_of<sizeof(From)> size = x < 0 ? -x : x;
+    const int spare = max(8 * (int)sizeof x - __builtin_clzg(size | 1) - (sizeof(To) == 4 ? 24 : 53), 0);
+    const auto kept = size >> spare << spare;
+    return directed<mode>(x < 0 ? -(To)kept : (To)kept, kept == size ? 0.0f : x < 0 ? -1.0f : 1.0f);
   } else {
     return mode == to_nearest ? (To)x : directed<mode>((To)x, excess_over(x, (To)x));
   }
