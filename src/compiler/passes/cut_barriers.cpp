@@ -178,10 +178,13 @@ class Cutter {
     const DenseMap<Value*, unsigned> repeatable = find_repeatable();
     SmallVector<BasicBlock::iterator> starts;
     for (const Part& part : parts_) starts.push_back(part.head->getFirstNonPHIIt());
+    // The uses change last, so that each copy is made from the original's own operands.
+    SmallVector<std::pair<Use*, Value*>> copies;
     for_each_crossing([&](Use& use) {
       const unsigned number = part_of(place_of(use));
-      use.set(repeat(use, parts_[number], repeatable, starts[number]));
+      copies.emplace_back(&use, repeat(use, parts_[number], repeatable, starts[number]));
     });
+    for (const auto& [use, copy] : copies) use->set(copy);
   }
 
   void find_live_values() {

@@ -22,20 +22,26 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
       .fused_f32 = isa.fused_multiply_add, .fused_f64 = isa.fused_multiply_add, .vector_lanes = true};
   LW_PASS(fix_subgroup_size, kernel, kSubgroupSize, true);
   LW_PASS(link_math, kernel, math, is_native);
+  std::optional<Dim3> joined;
+  run_pass(*kernel.module, "join_workgroups", [&] { joined = join_workgroups(kernel); });
   LW_PASS(optimize, kernel, kTuning);
   LW_PASS(refuse_assembly, kernel);
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(simplify_operations, kernel);
   LW_PASS(scalarize, kernel);
-  LW_PASS(split_inductions, kernel);
-
-  const Cuts spins = cut_spin_loops(kernel);
-  const bool takes_turns = !spins.empty() || !calls_to(kernel.entry(), Op::Barrier).empty();
-  Scratch scratch(kernel.program.interface, choose_width(kernel, isa));
-  LW_PASS(lower_addresses, kernel, scratch, takes_turns);
+  if (isa.fused_multiply_add) LW_PASS(fuse_products, kernel);
   LW_PASS(split_inductions, kernel);
 
   Schedule schedule;
+  run_pass(*kernel.module, "keep_tallies", [&] { schedule.tallies = keep_tallies(kernel); });
+  const Cuts spins = cut_spin_loops(kernel);
+  const bool takes_turns = !spins.empty() || !calls_to(kernel.entry(), Op::Barrier).empty();
+  Scratch scratch(kernel.program.interface, choose_width(kernel, isa));
+  if (joined) schedule.strips = plan_strips(kernel, *joined, scratch.width());
+  LW_PASS(lower_addresses, kernel, scratch, takes_turns);
+  LW_PASS(split_inductions, kernel);
+
+  if (isa.prefetches) LW_PASS(add_prefetches, kernel);
   run_pass(*kernel.module, "cut_barriers", [&] { schedule.cut = cut_barriers(kernel, spins); });
   LW_PASS(plan_turns, kernel, schedule, scratch);
   LW_PASS(write_driver, kernel, schedule, scratch, isa);

@@ -18,6 +18,8 @@ struct VectorIsa {
   unsigned masked_bytes = 0;
   /// Whether one instruction gathers 32-bit and 64-bit elements.
   bool gathers = false;
+  bool scatters = false;
+  bool prefetches = false;
   /// 1 / sqrt(x) to 14 bits, for a full vector of floats; may be null.
   llvm::Value* (*estimate_rsqrt)(llvm::IRBuilderBase& builder, llvm::Value* x) = nullptr;
   /// Picks from the words of two full vectors, by the low bits of each index; may be null.

@@ -2,39 +2,12 @@
 
 #include "compiler/targets/simd/lanes/memory.hpp"
 #include "compiler/targets/simd/lanes/subgroup.hpp"
+#include "compiler/targets/simd/prepare/tallies.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
 
 using namespace llvm;
-
-/// How the operands of several updates to one place combine into one.
-std::optional<Reduction> reduction_of(const AtomicRMWInst& update) {
-  switch (update.getOperation()) {
-    case AtomicRMWInst::Add:
-    case AtomicRMWInst::Sub:
-      return Reduction::Add;
-    case AtomicRMWInst::FAdd:
-      // Old values from a tree of sums would match no order of the lanes.
-      return update.use_empty() && !update.getType()->isHalfTy() ? std::optional(Reduction::Add) : std::nullopt;
-    case AtomicRMWInst::And:
-      return Reduction::And;
-    case AtomicRMWInst::Or:
-      return Reduction::Or;
-    case AtomicRMWInst::Xor:
-      return Reduction::Xor;
-    case AtomicRMWInst::Min:
-      return Reduction::Min;
-    case AtomicRMWInst::Max:
-      return Reduction::Max;
-    case AtomicRMWInst::UMin:
-      return Reduction::UnsignedMin;
-    case AtomicRMWInst::UMax:
-      return Reduction::UnsignedMax;
-    default:
-      return std::nullopt;
-  }
-}
 
 /// One lane's atomic, and the old value. One thread runs a whole workgroup, so scratch memory needs no lock.
 Value* update_one(IRBuilderBase& builder, const Access& access, Value* pointer, ArrayRef<Value*> operands) {

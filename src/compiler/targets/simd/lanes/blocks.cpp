@@ -18,20 +18,21 @@ Tags tags_from(std::int64_t start, unsigned count) { return to_vector<16>(seq<st
 
 }  // namespace
 
-Blocks::Blocks(Gang& gang, Values& values, const Bundle& bundle)
+Blocks::Blocks(Gang& gang, Values& values, const Bundle& bundle, Path path)
     : gang_(gang),
       values_(values),
       bundle_(bundle),
       shape_(values.shapes()[bundle[0].base]),
       element_(bundle[0].type->isHalfTy() ? gang.builder.getInt16Ty() : bundle[0].type),
       lanes_(std::min(shape_.run, gang.isa.vector_bytes / std::max(bundle[0].bytes(), 4U))),
-      is_padded_(bundle[0].is_local() && shape_.run == gang.width &&
+      path_(path),
+      is_padded_(path == Path::Usual && bundle[0].is_local() && shape_.run == gang.width &&
                  shape_.span(0, gang.width) <= Scratch::kMargin - 1024) {}
 
-std::optional<Blocks> Blocks::plan(Gang& gang, Values& values, const Bundle& bundle) {
+std::optional<Blocks> Blocks::plan(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   const Shape& shape = values.shapes()[bundle[0].base];
   if (!shape.is_known() || shape.span(0, gang.width) >= kMaxSpan) return std::nullopt;
-  Blocks blocks(gang, values, bundle);
+  Blocks blocks(gang, values, bundle, path);
   std::size_t chunks = 0;
   for (unsigned first = 0; first < gang.width; first += blocks.lanes_) {
     if (!blocks.add_segment(first)) return std::nullopt;
@@ -121,7 +122,7 @@ Value* Blocks::load_chunk(const Segment& segment, const Chunk& chunk, Value* lan
       if (place == chunk.start) readers.setBit(segment.first + lane);
     }
   }
-  if (needs_mask && !readers.isAllOnes()) {
+  if (needs_mask && (path_ == Path::Careful || !readers.isAllOnes())) {
     Value* is_read = builder.CreateIsNotNull(builder.CreateAnd(gang_.bits(lanes), readers));
     address = builder.CreateSelect(is_read, address, gang_.scratch());
   }

@@ -8,12 +8,13 @@ namespace lanewise::compiler::simd {
 class Blocks {
  public:
   /// Nothing if the lanes have no pattern, or are too far apart to gain by it.
-  static std::optional<Blocks> plan(Gang& gang, Values& values, const Bundle& bundle);
+  static std::optional<Blocks> plan(Gang& gang, Values& values, const Bundle& bundle, Path path);
 
   /// Whether `write` takes any lanes but all.
   bool can_mask() const { return can_mask_; }
 
-  /// The shape must hold, and `lanes` be in range and not empty. What is loaded for other lanes is arbitrary.
+  /// The shape must hold, and `lanes` be in range, and on the usual path not empty. What is loaded for other lanes is
+  /// arbitrary.
   ValueList write(llvm::Value* lanes) const;
 
  private:
@@ -31,7 +32,7 @@ class Blocks {
     llvm::SmallVector<Chunk, 4> chunks;
   };
 
-  Blocks(Gang& gang, Values& values, const Bundle& bundle);
+  Blocks(Gang& gang, Values& values, const Bundle& bundle, Path path);
 
   bool add_segment(unsigned first);
   void cover(Segment& segment, llvm::ArrayRef<std::int64_t> places) const;
@@ -46,6 +47,7 @@ class Blocks {
   const Shape& shape_;
   llvm::Type* element_;
   unsigned lanes_;
+  Path path_;
   /// Whether all that lies near an active lane's element can be read, and written back unchanged.
   bool is_padded_;
   bool can_mask_ = true;

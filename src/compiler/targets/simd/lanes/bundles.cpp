@@ -49,6 +49,7 @@ bool hoist(Value* value, Instruction& place) {
 /// Whether `first`'s bundle must not be moved across the instruction.
 bool is_in_the_way(Instruction& instruction, const std::optional<Access>& access, const Access& first) {
   if (!(first.is_load() ? instruction.mayWriteToMemory() : instruction.mayReadOrWriteMemory())) return false;
+  if (is_prefetch(&instruction)) return false;
   return !access || access->is_volatile() || access->is_local() == first.is_local();
 }
 

@@ -4,6 +4,8 @@
 #include "compiler/targets/simd/lanes/memory.hpp"
 #include "compiler/targets/simd/lanes/piece_writer.hpp"
 #include "compiler/targets/simd/lanes/subgroup.hpp"
+#include "compiler/targets/simd/lanes/tally_copies.hpp"
+#include "compiler/targets/simd/tidy/tidy.hpp"
 #include "core/abi.hpp"
 
 namespace lanewise::compiler::simd {
@@ -37,55 +39,26 @@ class Driver {
         function_(declare_entry(*kernel.module, isa)),
         gang_(function_, isa, scratch.width()),
         builder_(gang_.builder),
-        launch_(gang_, kernel.program.interface.workgroup_size),
-        volume_(builder_.CreateMul(builder_.CreateMul(launch_.size[0], launch_.size[1]), launch_.size[2])),
+        launch_(gang_, kernel.program.interface.workgroup_size, schedule.strips),
         next_(gang_.new_variable(builder_.getInt32Ty())) {
     for (GlobalVariable* variable : schedule.cut.saved)
       shared_[variable] = gang_.new_variable(variable->getValueType());
   }
 
   void run() {
-    gang_.when(builder_.CreateICmpULT(function_.getArg(1), function_.getArg(2)), [&] { loop_over_groups(); });
+    for (const Tally& tally : schedule_.tallies) clear_tally(gang_, scratch_, tally);
+    launch_.for_each_group([&](Value* volume) {
+      volume_ = volume;
+      clear_workgroup_memory();
+      run_pieces();
+    });
+    for (const Tally& tally : schedule_.tallies) merge_tally(gang_, scratch_, tally);
     builder_.CreateRetVoid();
     answer_queries();
-    tidy(function_, gang_.cold_blocks(), gang_.isa);
+    tidy(function_, gang_);
   }
 
  private:
-  void loop_over_groups() {
-    // The workgroup's number, and then its id on each axis.
-    ValueList starts{function_.getArg(1)};
-    for (Value* rest = starts[0]; Value* size : launch_.grid) {
-      Value* wide = builder_.CreateZExt(size, rest->getType());
-      starts.push_back(builder_.CreateTrunc(builder_.CreateURem(rest, wide), size->getType()));
-      rest = builder_.CreateUDiv(rest, wide);
-    }
-    BasicBlock* header = gang_.new_block();
-    BasicBlock* before = builder_.CreateBr(header)->getParent();
-    builder_.SetInsertPoint(header);
-    SmallVector<PHINode*, 4> counters;
-    for (Value* start : starts)
-      counters.emplace_back(builder_.CreatePHI(start->getType(), 2))->addIncoming(start, before);
-    copy(drop_begin(counters), launch_.group.begin());
-
-    launch_.poll();
-    clear_workgroup_memory();
-    run_pieces();
-    launch_.report_fault();
-
-    Value* carry = builder_.getTrue();
-    for (const auto [id, size] : zip_equal(drop_begin(counters), launch_.grid)) {
-      Value* next = builder_.CreateAdd(id, builder_.CreateZExt(carry, id->getType()));
-      carry = builder_.CreateICmpEQ(next, size);
-      id->addIncoming(builder_.CreateSelect(carry, builder_.getInt32(0), next), builder_.GetInsertBlock());
-    }
-    Value* number = builder_.CreateAdd(counters[0], builder_.getInt64(1));
-    counters[0]->addIncoming(number, builder_.GetInsertBlock());
-    BasicBlock* after = gang_.new_block();
-    builder_.CreateCondBr(builder_.CreateICmpULT(number, function_.getArg(2)), header, after);
-    builder_.SetInsertPoint(after);
-  }
-
   void clear_workgroup_memory() {
     const std::uint32_t bytes = scratch_.zeroed_end() - Scratch::kMargin;
     if (bytes == 0) return;
@@ -148,8 +121,9 @@ class Driver {
   }
 
   void take_turn(unsigned index) {
-    Value* next = nullptr;
-    Value* returned = nullptr;
+    // A piece that never ends stores neither.
+    Value* next = builder_.getInt32(kDone);
+    Value* returned = builder_.getTrue();
     const auto store = [&](Value* variable, Value* value) {
       if (variable == schedule_.cut.next || variable == schedule_.cut.returned) {
         (variable == schedule_.cut.next ? next : returned) = value;
@@ -163,8 +137,9 @@ class Driver {
       if (AllocaInst* variable = shared_.lookup(load->getPointerOperand()))
         variables.initial[load->getPointerOperand()] = builder_.CreateLoad(load->getType(), variable);
     }
+    Value* limit = schedule_.limits[index];
     const auto run_gang = [&] {
-      write_piece(gang_, launch_, schedule_.structures[index], variables);
+      limit = write_piece(gang_, launch_, schedule_.structures[index], variables, schedule_.limits[index]);
       note_outcome(next, returned, schedule_.runs_once[index] || pieces_[index].successors.empty());
     };
 
@@ -173,15 +148,17 @@ class Driver {
       gang_.mask = gang_.all_lanes();
       return run_gang();
     }
-    for_each_gang([&] {
-      if (schedule_.flow == Flow::Together || index == 0) return run_gang();
-      gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index))
-                                                 : builder_.CreateICmpNE(places(), splat(kDone));
-      Value* is_ready = gang_.any(gang_.mask);
-      if (pieces_[index].wait == Wait::Subgroup)
-        is_ready = gang_.both(is_ready, gang_.all(builder_.CreateICmpUGE(places(), splat(index))));
-      gang_.when(is_ready, run_gang);
-    });
+    for_each_gang(
+        [&] {
+          if (schedule_.flow == Flow::Together || index == 0) return run_gang();
+          gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index))
+                                                     : builder_.CreateICmpNE(places(), splat(kDone));
+          Value* is_ready = gang_.any(gang_.mask);
+          if (pieces_[index].wait == Wait::Subgroup)
+            is_ready = gang_.both(is_ready, gang_.all(builder_.CreateICmpUGE(places(), splat(index))));
+          gang_.when(is_ready, run_gang);
+        },
+        &limit);
   }
 
   /// `is_shared` says that all who ran the piece fare alike.
@@ -199,18 +176,27 @@ class Driver {
     builder_.CreateStore(builder_.CreateSelect(some_go_on, next, builder_.CreateLoad(next->getType(), next_)), next_);
   }
 
-  /// Sets the gang's first index, and its mask to the lanes that are part of the workgroup.
-  void for_each_gang(function_ref<void()> body) {
-    gang_.count_to(volume_, gang_.width, [&](Value* first) {
+  /// Sets the gang's first index, and its mask to the lanes that are part of the workgroup. The loop stops early at a
+  /// `limit`, which `body` may be the one to compute.
+  void for_each_gang(function_ref<void()> body, Value* const* limit = nullptr) {
+    const auto* known = dyn_cast<ConstantInt>(volume_);
+    const bool is_full = schedule_.strips ? schedule_.strips->size.x % gang_.width == 0
+                                          : known != nullptr && known->getZExtValue() % gang_.width == 0;
+    const auto run = [&](Value* first) {
       gang_.first_index = first;
-      auto* known = dyn_cast<ConstantInt>(volume_);
-      if (known != nullptr && known->getZExtValue() % gang_.width == 0) {
-        gang_.mask = gang_.all_lanes();
-      } else {
-        Value* lanes = builder_.CreateStepVector(splat(0)->getType());
-        gang_.mask = builder_.CreateICmpSLT(lanes, gang_.splat(builder_.CreateSub(volume_, first)));
-      }
+      gang_.mask = is_full ? gang_.all_lanes()
+                           : builder_.CreateICmpSLT(builder_.CreateStepVector(splat(0)->getType()),
+                                                    gang_.splat(builder_.CreateSub(volume_, first)));
       body();
+    };
+    const auto end = [&] { return builder_.CreateSelect(builder_.CreateICmpULT(*limit, volume_), *limit, volume_); };
+    if (limit == nullptr || *limit == nullptr) return gang_.count_to(volume_, gang_.width, run);
+    if (const auto* fixed = dyn_cast<ConstantInt>(*limit))
+      return gang_.count_to(fixed->getZExtValue() <= gang_.width ? *limit : end(), gang_.width, run);
+    gang_.repeat({builder_.getInt32(0)}, [&](MutableArrayRef<Value*> first) {
+      run(first[0]);
+      first[0] = builder_.CreateAdd(first[0], builder_.getInt32(gang_.width));
+      return builder_.CreateICmpULT(first[0], end());
     });
   }
 
@@ -236,7 +222,7 @@ class Driver {
   Gang gang_;
   IRBuilder<>& builder_;
   Launch launch_;
-  Value* volume_;
+  Value* volume_ = nullptr;
   /// The next piece. Where invocations go apart, it is the one that ran last.
   AllocaInst* next_;
   DenseMap<Value*, AllocaInst*> shared_;

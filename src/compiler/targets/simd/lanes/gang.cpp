@@ -85,11 +85,20 @@ ValueList Gang::choose(Value* condition, Branch usual, Branch rare) {
 
   builder.SetInsertPoint(after);
   for (auto [result, other] : zip_equal(results, rare_results)) {
+    if (result == other) continue;
     PHINode* phi = builder.CreatePHI(result->getType(), 2);
     phi->addIncoming(result, usual_end);
     phi->addIncoming(other, rare_end);
     result = phi;
   }
+  return results;
+}
+
+ValueList Gang::speculate(Value* condition, Branch usual, Branch rare) {
+  BasicBlock* before = builder.GetInsertBlock();
+  const ValueList results = choose(condition, usual, rare);
+  if (!llvm::isa<Constant>(condition))
+    before->getTerminator()->setMetadata(kSpeculates, MDNode::get(builder.getContext(), {}));
   return results;
 }
 
@@ -112,20 +121,28 @@ void Gang::rarely(Value* condition, function_ref<void()> body) {
   choose(builder.CreateNot(condition), [] { return ValueList(); }, rare);
 }
 
-void Gang::count_to(Value* end, unsigned step, function_ref<void(Value*)> body) {
-  if (auto* known = dyn_cast<ConstantInt>(end); known != nullptr && known->getZExtValue() <= step)
-    return body(builder.getInt32(0));
+void Gang::repeat(ArrayRef<Value*> starts, function_ref<Value*(MutableArrayRef<Value*>)> body) {
   BasicBlock* header = new_block();
   BasicBlock* before = builder.CreateBr(header)->getParent();
   builder.SetInsertPoint(header);
-  PHINode* index = builder.CreatePHI(builder.getInt32Ty(), 2);
-  index->addIncoming(builder.getInt32(0), before);
-  body(index);
-  Value* next = builder.CreateAdd(index, builder.getInt32(step), "", true, true);
-  index->addIncoming(next, builder.GetInsertBlock());
+  ValueList carried;
+  for (Value* start : starts)
+    cast<PHINode>(carried.emplace_back(builder.CreatePHI(start->getType(), 2)))->addIncoming(start, before);
+  Value* again = body(carried);
+  for (const auto [phi, next] : zip_equal(header->phis(), carried)) phi.addIncoming(next, builder.GetInsertBlock());
   BasicBlock* after = new_block();
-  builder.CreateCondBr(builder.CreateICmpULT(next, end), header, after);
+  builder.CreateCondBr(again, header, after);
   builder.SetInsertPoint(after);
+}
+
+void Gang::count_to(Value* end, unsigned step, function_ref<void(Value*)> body) {
+  if (auto* known = dyn_cast<ConstantInt>(end); known != nullptr && known->getZExtValue() <= step)
+    return body(builder.getInt32(0));
+  repeat({builder.getInt32(0)}, [&](MutableArrayRef<Value*> index) {
+    body(index[0]);
+    index[0] = builder.CreateAdd(index[0], builder.getInt32(step), "", true, true);
+    return builder.CreateICmpULT(index[0], end);
+  });
 }
 
 Value* Gang::buffer(unsigned index) {
@@ -148,29 +165,40 @@ Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* 
 
   Value* set = builder.CreateZExt(bits(lanes), builder.getInt64Ty());
   when(builder.CreateIsNotNull(set), [&] {
-    BasicBlock* header = new_block();
-    BasicBlock* before = builder.CreateBr(header)->getParent();
-    builder.SetInsertPoint(header);
-    PHINode* left = builder.CreatePHI(set->getType(), 2);
-    left->addIncoming(set, before);
-    Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, left, builder.getTrue());
-    ValueList scalars(operands);
-    for (auto [index, scalar] : enumerate(scalars)) {
-      llvm::Type* type = scalar->getType()->getScalarType();
-      if (type != scalar->getType()) scalar = builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
-    }
-    Value* answer = body(scalars);
-    if (result != nullptr) builder.CreateStore(answer, builder.CreateGEP(result, results, lane));
-    Value* rest = builder.CreateAnd(left, builder.CreateSub(left, builder.getInt64(1)));
-    left->addIncoming(rest, builder.GetInsertBlock());
-    BasicBlock* after = new_block();
-    builder.CreateCondBr(builder.CreateIsNotNull(rest), header, after);
-    builder.SetInsertPoint(after);
+    repeat({set}, [&](MutableArrayRef<Value*> left) {
+      Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, left[0], builder.getTrue());
+      ValueList scalars(operands);
+      for (auto [index, scalar] : enumerate(scalars)) {
+        llvm::Type* type = scalar->getType()->getScalarType();
+        if (type != scalar->getType()) scalar = builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
+      }
+      Value* answer = body(scalars);
+      if (result != nullptr) builder.CreateStore(answer, builder.CreateGEP(result, results, lane));
+      left[0] = builder.CreateAnd(left[0], builder.CreateSub(left[0], builder.getInt64(1)));
+      return builder.CreateIsNotNull(left[0]);
+    });
   });
   return result != nullptr ? builder.CreateAlignedLoad(vector_of(result), results, alignment) : nullptr;
 }
 
 void Gang::note_fault(Value* failed, std::uint32_t site) {
+  Value* sites = splat(builder.getInt32(site));
+  if (is_zero(failed)) return;
+  if (pooled_sites_ == nullptr && is_cold_) return store_fault(failed, sites);
+  if (pooled_sites_ == nullptr) return rarely(any(failed), [&] { store_fault(failed, sites); });
+  pooled_sites_ =
+      builder.CreateSelect(failed, builder.CreateBinaryIntrinsic(Intrinsic::umin, pooled_sites_, sites), pooled_sites_);
+}
+
+void Gang::pool_faults(function_ref<void()> body) {
+  Constant* none = Constant::getAllOnesValue(vector_of(builder.getInt32Ty()));
+  pooled_sites_ = none;
+  body();
+  Value* sites = std::exchange(pooled_sites_, nullptr);
+  if (sites != none) store_fault(builder.CreateICmpNE(sites, none), sites);
+}
+
+void Gang::store_fault(Value* failed, Value* sites) {
   llvm::Type* type = builder.getInt64Ty();
   if (fault_ == nullptr) {
     fault_ = new_variable(type);
@@ -178,8 +206,10 @@ void Gang::note_fault(Value* failed, std::uint32_t site) {
   }
   // Being volatile keeps it out of the registers, where every check would need a phi for it.
   Value* old = builder.CreateLoad(type, fault_, true);
-  Value* index = builder.CreateZExt(builder.CreateAdd(first_index, first_lane(failed)), type);
-  Value* noted = builder.CreateOr(index, std::uint64_t{site} << 32);
+  Value* lane = builder.CreateAnd(first_lane(failed), width - 1);
+  Value* site = getSplatValue(sites) != nullptr ? getSplatValue(sites) : builder.CreateExtractElement(sites, lane);
+  Value* noted = builder.CreateOr(builder.CreateShl(builder.CreateZExt(site, type), 32),
+                                  builder.CreateZExt(builder.CreateAdd(first_index, lane), type));
   builder.CreateStore(builder.CreateSelect(both(any(failed), builder.CreateIsNull(old)), noted, old), fault_, true);
 }
 

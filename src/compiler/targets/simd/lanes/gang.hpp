@@ -45,11 +45,16 @@ class Gang {
   using Branch = llvm::function_ref<ValueList()>;
   /// The results of `usual` if `condition` holds, and otherwise of `rare`, whose code is set aside as cold.
   ValueList choose(llvm::Value* condition, Branch usual, Branch rare);
+  /// The same, where `rare` is always right, so that `tidy` may swap the condition for a stricter and cheaper one.
+  ValueList speculate(llvm::Value* condition, Branch usual, Branch rare);
   void when(llvm::Value* condition, llvm::function_ref<void()> body);
   void rarely(llvm::Value* condition, llvm::function_ref<void()> body);
   bool is_cold() const { return is_cold_; }
   const llvm::SmallPtrSetImpl<llvm::BasicBlock*>& cold_blocks() const { return cold_blocks_; }
 
+  /// A loop that runs at least once. `body` replaces the carried values by their next ones, and says whether to go on.
+  void repeat(llvm::ArrayRef<llvm::Value*> starts,
+              llvm::function_ref<llvm::Value*(llvm::MutableArrayRef<llvm::Value*>)> body);
   /// Runs `body(i)` for i from 0, in steps of `step`, while it is below `end`, and at least once.
   void count_to(llvm::Value* end, unsigned step, llvm::function_ref<void(llvm::Value*)> body);
 
@@ -58,13 +63,16 @@ class Gang {
   llvm::Value* for_each_lane(llvm::Value* lanes, llvm::ArrayRef<llvm::Value*> operands, llvm::Type* result,
                              llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> body);
 
-  /// Notes the first of the `failed` lanes, unless the workgroup has a fault already. It does not branch.
+  /// Notes a fault in the first of the `failed` lanes, if there is one and the workgroup has no fault yet.
   void note_fault(llvm::Value* failed, std::uint32_t site);
+  /// Runs `body`, which must not branch round a `note_fault`, and notes one fault at its end. That is far less code.
+  void pool_faults(llvm::function_ref<void()> body);
   /// An i64: the site above the local index, or 0. It is null while no code notes a fault.
   llvm::AllocaInst* fault() const { return fault_; }
 
  private:
   llvm::Value* buffer(unsigned index);
+  void store_fault(llvm::Value* failed, llvm::Value* sites);
 
   llvm::Function& function_;
   bool is_cold_ = false;
@@ -72,7 +80,12 @@ class Gang {
   /// Loops over lanes do not nest, so they share these.
   llvm::SmallVector<llvm::AllocaInst*> buffers_;
   llvm::AllocaInst* fault_ = nullptr;
+  /// In `pool_faults`, each lane's lowest site so far, or all ones.
+  llvm::Value* pooled_sites_ = nullptr;
 };
+
+/// The metadata on the branch that `Gang::speculate` writes.
+inline constexpr llvm::StringLiteral kSpeculates = "lw.speculates";
 
 bool is_all_ones(const llvm::Value* value);
 bool is_zero(const llvm::Value* value);

@@ -20,22 +20,30 @@ Value* last_active(Gang& gang, Value* value) {
   return builder.CreateExtractElement(value, lane);
 }
 
-void write_uniform(Gang& gang, Values& values, const Access& access) {
+bool has_gather_form(const Gang& gang, const Access& access) {
+  return access.bytes() >= 4 && gang.width >= gang.isa.words() && !access.is_volatile();
+}
+
+bool is_uniform(const Values& values, const Access& access) {
+  return values.shapes().is_uniform(access.base) && values.shapes().is_uniform(access.ok);
+}
+
+/// On the careful path, an access that fails goes to the scratch memory's margin instead.
+ValueList write_uniform(Gang& gang, Values& values, const Access& access, Path path) {
   IRBuilderBase& builder = gang.builder;
   Value* pointer = pointer_at(gang, values.lane(access.base, 0), access.offset);
-  const auto usual = [&] {
-    if (access.is_load())
-      return ValueList{builder.CreateAlignedLoad(access.type, pointer, Align(1), access.is_volatile())};
-    Value* stored = last_active(gang, values.narrowest(access.instruction->getOperand(0)));
-    builder.CreateAlignedStore(stored, pointer, Align(1), access.is_volatile());
-    return ValueList();
-  };
-  const auto failed = [&] {
-    if (access.site != 0) gang.note_fault(gang.mask, access.site);
-    return access.is_load() ? ValueList{Constant::getNullValue(access.type)} : ValueList();
-  };
-  const ValueList results = gang.choose(values.lane(access.ok, 0), usual, failed);
-  if (access.is_load()) values.set(access.instruction, results[0]);
+  Value* ok = values.lane(access.ok, 0);
+  if (path == Path::Careful) {
+    checked_lanes(gang, values, access);
+    pointer = builder.CreateSelect(ok, pointer, gang.scratch());
+  }
+  if (!access.is_load()) {
+    builder.CreateAlignedStore(last_active(gang, values.narrowest(access.instruction->getOperand(0))), pointer,
+                               Align(1), access.is_volatile());
+    return {};
+  }
+  Value* loaded = builder.CreateAlignedLoad(access.type, pointer, Align(1), access.is_volatile());
+  return {path == Path::Careful ? builder.CreateSelect(ok, loaded, Constant::getNullValue(access.type)) : loaded};
 }
 
 ValueList write_each_lane(Gang& gang, Values& values, const Bundle& bundle) {
@@ -47,34 +55,24 @@ ValueList write_each_lane(Gang& gang, Values& values, const Bundle& bundle) {
   return results;
 }
 
-/// The lanes are where they should be, but some are out of range, as at the edge of a tile.
-ValueList write_passing_lanes(Gang& gang, Values& values, const Access& access, const Blocks& blocks) {
-  Value* lanes = checked_lanes(gang, values, access);
-  Value* zero = Constant::getNullValue(gang.vector_of(access.type));
-  const auto some = [&] {
-    const ValueList results = blocks.write(lanes);
-    return access.is_load() ? ValueList{gang.builder.CreateSelect(lanes, results[0], zero)} : ValueList();
-  };
-  return gang.choose(gang.any(lanes), some, [&] { return access.is_load() ? ValueList{zero} : ValueList(); });
+/// Where the lanes are sure to be in their pattern, as at the edge of a tile, it is enough to mask off those that fail.
+ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle) {
+  const bool share_check = all_of(bundle, [&](const Access& member) { return member.ok == bundle[0].ok; });
+  const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, Path::Careful);
+  if (!values.shapes()[bundle[0].base].exact || !share_check || !blocks || !blocks->can_mask())
+    return write_each_lane(gang, values, bundle);
+  Value* lanes = checked_lanes(gang, values, bundle[0]);
+  ValueList results = blocks->write(lanes);
+  for (Value*& result : results)
+    result = gang.builder.CreateSelect(lanes, result, Constant::getNullValue(result->getType()));
+  return results;
 }
 
-ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle) {
-  const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle);
+ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle, Path path) {
+  if (path == Path::Careful) return write_carefully(gang, values, bundle);
+  const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, path);
   if (!blocks) return write_each_lane(gang, values, bundle);
-
-  Value* base = bundle[0].base;
-  Value* fits = values.shape_holds(base);
-  for (const auto [index, access] : enumerate(bundle)) {
-    if (index == 0 || access.ok != bundle[index - 1].ok)
-      fits = gang.both(fits, values.holds_in(gang.mask, access.ok, true));
-  }
-  if (!blocks->can_mask()) fits = gang.both(fits, gang.all(gang.mask));
-  const auto usual = [&] { return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes()); };
-  const auto rare = [&] {
-    const bool keeps_shape = values.shapes()[base].exact && blocks->can_mask() && bundle.size() == 1;
-    return keeps_shape ? write_passing_lanes(gang, values, bundle[0], *blocks) : write_each_lane(gang, values, bundle);
-  };
-  return gang.choose(fits, usual, rare);
+  return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes());
 }
 
 }  // namespace
@@ -88,20 +86,49 @@ Value* pointer_at(Gang& gang, Value* base, std::int64_t offset) {
 
 Value* checked_lanes(Gang& gang, Values& values, const Access& access) {
   Value* ok = values.vector(access.ok);
-  if (access.site != 0) {
-    Value* failed = gang.both(gang.mask, gang.builder.CreateNot(ok));
-    const auto report = [&] { gang.note_fault(failed, access.site); };
-    gang.is_cold() ? report() : gang.rarely(gang.any(failed), report);
-  }
+  if (access.site != 0) gang.note_fault(gang.both(gang.mask, gang.builder.CreateNot(ok)), access.site);
   return gang.both(gang.mask, ok);
 }
 
-void write_bundle(Gang& gang, Values& values, const Bundle& bundle) {
-  const Access& first = bundle[0];
-  if (values.shapes().is_uniform(first.base) && values.shapes().is_uniform(first.ok))
-    return write_uniform(gang, values, first);
-  const ValueList results = write_varying(gang, values, bundle);
+Check check_for(Gang& gang, Values& values, const Bundle& bundle) {
+  const bool is_guarded = any_of(bundle, [](const Access& member) { return !is_all_ones(member.ok); });
+  if (is_uniform(values, bundle[0])) return is_guarded ? Check::Ahead : Check::None;
+  const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, Path::Usual);
+  if (!blocks) return Check::EachLane;
+  const bool is_sure = values.shapes()[bundle[0].base].exact && (blocks->can_mask() || is_all_ones(gang.mask));
+  return is_guarded || !is_sure ? Check::Ahead : Check::None;
+}
+
+Value* test_bundle(Gang& gang, Values& values, const Bundle& bundle) {
+  if (is_uniform(values, bundle[0])) return values.lane(bundle[0].ok, 0);
+  Value* fits = values.shape_holds(bundle[0].base);
+  for (const auto [index, access] : enumerate(bundle)) {
+    if (index == 0 || access.ok != bundle[index - 1].ok)
+      fits = gang.both(fits, values.holds_in(gang.mask, access.ok, true));
+  }
+  return Blocks::plan(gang, values, bundle, Path::Usual)->can_mask() ? fits : gang.both(fits, gang.all(gang.mask));
+}
+
+void write_bundle(Gang& gang, Values& values, const Bundle& bundle, Path path) {
+  const ValueList results = is_uniform(values, bundle[0]) ? write_uniform(gang, values, bundle[0], path)
+                                                          : write_varying(gang, values, bundle, path);
   for (const auto [result, access] : zip_first(results, bundle)) values.set(access.instruction, result);
+}
+
+void write_prefetch(Gang& gang, Values& values, CallInst& call) {
+  Value* address = cast<IntToPtrInst>(call.getArgOperand(0))->getOperand(0);
+  const Shape& shape = values.shapes()[address];
+  if (!shape.is_known() || shape.flat_run(gang.width) == shape.run) return;
+  for (unsigned first = 0; first < gang.width; first += shape.run) {
+    const std::uint64_t span = shape.span(first, shape.run);
+    if (span > shape.run * kCacheLine / 2) return;
+    Value* lowest = values.lane(address, shape.extremes(first, shape.run).first);
+    for (std::uint64_t offset = 0; offset <= span; offset += kCacheLine) {
+      ValueList operands(call.args());
+      operands[0] = pointer_at(gang, lowest, offset);
+      gang.builder.CreateIntrinsic(Intrinsic::prefetch, {operands[0]->getType()}, operands);
+    }
+  }
 }
 
 Scattered::Scattered(Gang& gang, Values& values, const Access& access) {
@@ -146,7 +173,7 @@ Value* gather(Gang& gang, Values& values, const Access& access, Value* lanes) {
   IRBuilderBase& builder = gang.builder;
   const Scattered places(gang, values, access);
   llvm::Type* type = gang.vector_of(access.type);
-  if (gang.isa.gathers && access.bytes() >= 4 && gang.width >= gang.isa.words() && !access.is_volatile())
+  if (gang.isa.gathers && has_gather_form(gang, access))
     return builder.CreateMaskedGather(type, places.pointer(builder, places.indices), Align(1), lanes,
                                       Constant::getNullValue(type));
   return gang.for_each_lane(lanes, {places.indices}, access.type, [&](ArrayRef<Value*> scalars) {
@@ -158,6 +185,11 @@ void scatter(Gang& gang, Values& values, const Access& access, Value* lanes) {
   IRBuilderBase& builder = gang.builder;
   const Scattered places(gang, values, access);
   Value* stored = values.narrowest(access.instruction->getOperand(0));
+  // The instruction is slower than a loop on some processors, but far smaller.
+  if (gang.isa.scatters && gang.is_cold() && has_gather_form(gang, access)) {
+    builder.CreateMaskedScatter(gang.splat(stored), places.pointer(builder, places.indices), Align(1), lanes);
+    return;
+  }
   gang.for_each_lane(lanes, {places.indices, stored}, nullptr, [&](ArrayRef<Value*> scalars) {
     return builder.CreateAlignedStore(scalars[1], places.pointer(builder, scalars[0]), Align(1), access.is_volatile());
   });

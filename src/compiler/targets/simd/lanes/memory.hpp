@@ -14,8 +14,19 @@ using Bundle = llvm::SmallVector<Access, 4>;
 llvm::DenseMap<llvm::Instruction*, Bundle> bundle_accesses(llvm::BasicBlock& block, const Shapes& shapes,
                                                            unsigned width);
 
-void write_bundle(Gang& gang, Values& values, const Bundle& bundle);
+enum class Check : std::uint8_t {
+  None,
+  Ahead,     ///< `test_bundle` must pass for the usual path.
+  EachLane,  ///< The lanes have no pattern, and `write_bundle` checks them itself.
+};
+enum class Path : std::uint8_t { Usual, Careful };
+
+Check check_for(Gang& gang, Values& values, const Bundle& bundle);
+llvm::Value* test_bundle(Gang& gang, Values& values, const Bundle& bundle);
+void write_bundle(Gang& gang, Values& values, const Bundle& bundle, Path path);
 void write_atomic(Gang& gang, Values& values, const Access& access);
+/// Writes nothing unless the lanes lie close together.
+void write_prefetch(Gang& gang, Values& values, llvm::CallInst& call);
 
 /// The pointer for a scalar `Access::base`.
 llvm::Value* pointer_at(Gang& gang, llvm::Value* base, std::int64_t offset);

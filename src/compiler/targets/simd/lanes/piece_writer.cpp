@@ -3,7 +3,7 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "compiler/targets/simd/lanes/memory.hpp"
+#include "compiler/targets/simd/lanes/spans.hpp"
 #include "compiler/targets/simd/lanes/subgroup.hpp"
 
 namespace lanewise::compiler::simd {
@@ -22,18 +22,18 @@ bool is_cheap(const Sequence& arm) {
 
 class PieceWriter {
  public:
-  PieceWriter(Gang& gang, Launch& launch, const Shapes& shapes, const Variables& variables)
+  PieceWriter(Gang& gang, Launch& launch, Values& values, const Variables& variables)
       : gang_(gang),
         builder_(gang.builder),
         launch_(launch),
-        shapes_(shapes),
+        shapes_(values.shapes()),
         variables_(variables),
-        values_(gang, shapes) {}
+        values_(values) {}
 
   void write(const Sequence& sequence) {
     for (const auto& [index, construct] : enumerate(sequence)) {
       if (construct.kind == Construct::Kind::Block) {
-        write_block(*construct.block);
+        write_block(gang_, values_, *construct.block, [&](Instruction& value) { write_instruction(value); });
       } else if (construct.kind == Construct::Kind::Loop) {
         write_loop(construct, *sequence[index + 1].block);
       } else if (shapes_.is_uniform(condition_of(construct))) {
@@ -55,26 +55,23 @@ class PieceWriter {
     });
   }
 
-  void write_block(BasicBlock& block) {
-    const DenseMap<Instruction*, Bundle> bundles = bundle_accesses(block, shapes_, gang_.width);
-    for (Instruction& value : make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
-      if (value.getType()->isPointerTy()) continue;
-      if (const auto found = bundles.find(&value); found != bundles.end()) {
-        if (!found->second.empty()) write_bundle(gang_, values_, found->second);
-      } else if (const std::optional<Access> access = Access::of(value)) {
-        write_atomic(gang_, values_, *access);
-      } else if (isa<LoadInst>(value)) {
-        values_.set(&value, variables_.initial.at(value.getOperand(0)));
-      } else if (isa<StoreInst>(value)) {
-        variables_.store(value.getOperand(1), values_.narrowest(value.getOperand(0)));
-      } else if (auto* fence = dyn_cast<FenceInst>(&value)) {
-        const bool is_global = fence->getSyncScopeID() == SyncScope::System;
-        builder_.CreateFence(fence->getOrdering(), is_global ? SyncScope::System : SyncScope::SingleThread);
-      } else if (const std::optional<Op> op = op_of(&value)) {
-        write_op(cast<CallInst>(value), *op);
-      } else {
-        values_.compute(value);
-      }
+  /// Anything but a load or store of memory.
+  void write_instruction(Instruction& value) {
+    if (const std::optional<Access> access = Access::of(value)) {
+      write_atomic(gang_, values_, *access);
+    } else if (isa<LoadInst>(value)) {
+      values_.set(&value, variables_.initial.at(value.getOperand(0)));
+    } else if (isa<StoreInst>(value)) {
+      variables_.store(value.getOperand(1), values_.narrowest(value.getOperand(0)));
+    } else if (is_prefetch(&value)) {
+      write_prefetch(gang_, values_, cast<CallInst>(value));
+    } else if (auto* fence = dyn_cast<FenceInst>(&value)) {
+      const bool is_global = fence->getSyncScopeID() == SyncScope::System;
+      builder_.CreateFence(fence->getOrdering(), is_global ? SyncScope::System : SyncScope::SingleThread);
+    } else if (const std::optional<Op> op = op_of(&value)) {
+      write_op(cast<CallInst>(value), *op);
+    } else {
+      values_.compute(value);
     }
   }
 
@@ -170,12 +167,6 @@ class PieceWriter {
     for (auto [phi, result] : zip_equal(after.phis(), results)) values_.set(&phi, std::move(result));
   }
 
-  PHINode* carry(Value* start, BasicBlock* before) {
-    PHINode* phi = builder_.CreatePHI(start->getType(), 2);
-    phi->addIncoming(start, before);
-    return phi;
-  }
-
   Value* as_carried(PHINode& phi, Value* value) {
     return shapes_.is_uniform(&phi) ? values_.lane(value, 0) : values_.vector(value);
   }
@@ -191,33 +182,27 @@ class PieceWriter {
       for (PHINode& phi : after.phis()) starts.push_back(Constant::getNullValue(gang_.vector_of(phi.getType())));
       starts.push_back(gang_.mask);
     }
-    BasicBlock* header = gang_.new_block();
-    BasicBlock* before = builder_.CreateBr(header)->getParent();
-    builder_.SetInsertPoint(header);
-    const SmallVector<PHINode*> carried(map_range(starts, [&](Value* start) { return carry(start, before); }));
-    for (const auto [phi, made] : zip_first(old_header.phis(), carried)) values_.set(&phi, made);
-    const SaveAndRestore<Value*> mask(gang_.mask, is_uniform ? gang_.mask : carried.back());
-    launch_.poll();
-    write(loop.body);
+    gang_.repeat(starts, [&](MutableArrayRef<Value*> carried) {
+      for (const auto [phi, made] : zip_first(old_header.phis(), carried)) values_.set(&phi, made);
+      const SaveAndRestore<Value*> mask(gang_.mask, is_uniform ? gang_.mask : carried.back());
+      launch_.poll();
+      write(loop.body);
 
-    ValueList ends;
-    for (PHINode& phi : old_header.phis()) ends.push_back(as_carried(phi, phi.getIncomingValueForBlock(loop.block)));
-    Value* again = values_.narrowest(condition_of(loop));
-    if (loop.block->getTerminator()->getSuccessor(0) != &old_header) again = builder_.CreateNot(again);
-    for (PHINode& phi : after.phis()) {
-      Value* value = phi.getIncomingValue(0);
-      if (is_uniform) {
-        values_.set(&phi, values_.forms(value));
-      } else {
-        ends.push_back(builder_.CreateSelect(gang_.mask, values_.vector(value), carried[ends.size()]));
-        values_.set(&phi, ends.back());
+      Value** next = carried.begin();
+      for (PHINode& phi : old_header.phis()) *next++ = as_carried(phi, phi.getIncomingValueForBlock(loop.block));
+      for (PHINode& phi : after.phis()) {
+        Value* value = phi.getIncomingValue(0);
+        if (is_uniform) {
+          values_.set(&phi, values_.forms(value));
+        } else {
+          *next = builder_.CreateSelect(gang_.mask, values_.vector(value), *next);
+          values_.set(&phi, *next++);
+        }
       }
-    }
-    if (!is_uniform) again = gang_.any(ends.emplace_back(gang_.both(gang_.mask, again)));
-    for (const auto [phi, end] : zip_equal(carried, ends)) phi->addIncoming(end, builder_.GetInsertBlock());
-    BasicBlock* exit = gang_.new_block();
-    builder_.CreateCondBr(again, header, exit);
-    builder_.SetInsertPoint(exit);
+      Value* again = values_.narrowest(condition_of(loop));
+      if (loop.block->getTerminator()->getSuccessor(0) != &old_header) again = builder_.CreateNot(again);
+      return is_uniform ? again : gang_.any(*next = gang_.both(gang_.mask, again));
+    });
   }
 
   Gang& gang_;
@@ -225,14 +210,16 @@ class PieceWriter {
   Launch& launch_;
   const Shapes& shapes_;
   const Variables& variables_;
-  Values values_;
+  Values& values_;
 };
 
 }  // namespace
 
-void write_piece(Gang& gang, Launch& launch, const Sequence& piece, const Variables& variables) {
+Value* write_piece(Gang& gang, Launch& launch, const Sequence& piece, const Variables& variables, Value* asked) {
   const Shapes shapes = Shapes::of_gang(piece, gang.width, is_zero(gang.first_index));
-  PieceWriter(gang, launch, shapes, variables).write(piece);
+  Values values(gang, shapes);
+  PieceWriter(gang, launch, values, variables).write(piece);
+  return asked != nullptr ? values.lane(asked, 0) : nullptr;
 }
 
 }  // namespace lanewise::compiler::simd

@@ -13,6 +13,8 @@ struct Variables {
   llvm::function_ref<void(llvm::Value* variable, llvm::Value* value)> store;
 };
 
-void write_piece(Gang& gang, Launch& launch, const Sequence& piece, const Variables& variables);
+/// Returns the scalar for `asked`, which is a uniform value of the piece, or null.
+llvm::Value* write_piece(Gang& gang, Launch& launch, const Sequence& piece, const Variables& variables,
+                         llvm::Value* asked);
 
 }  // namespace lanewise::compiler::simd

@@ -16,6 +16,12 @@ namespace {
 /// How far a condition is taken apart into `and` and `or`.
 constexpr unsigned kMaxDepth = 6;
 
+/// A range check also passes if the buffer is too large for the index to leave, but then its other half passes too.
+bool is_size_test(Value* condition) {
+  const APInt* bound = nullptr;
+  return match(condition, m_SpecificICmp(CmpInst::ICMP_UGT, m_Value(), m_APInt(bound))) && bound->uge(INT32_MAX);
+}
+
 }  // namespace
 
 Value* Values::test_no_wrap(Value* value, unsigned first, unsigned count, bool is_signed) {
@@ -135,6 +141,8 @@ Value* Values::holds_in(Value* lanes, Value* condition, bool wanted) {
     if (match(condition, m_Not(m_Value(a)))) return holds_in(lanes, a, !wanted);
     const bool is_and = match(condition, m_LogicalAnd(m_Value(a), m_Value(b)));
     if (is_and || match(condition, m_LogicalOr(m_Value(a), m_Value(b)))) {
+      if (!is_and && wanted && is_size_test(b)) return holds_in(lanes, a, true);
+      if (!is_and && wanted && is_size_test(a)) return holds_in(lanes, b, true);
       Value* first = holds_in(lanes, a, wanted);
       Value* second = holds_in(lanes, b, wanted);
       return is_and == wanted ? gang_.both(first, second) : gang_.either(first, second);

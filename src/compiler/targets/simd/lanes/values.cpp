@@ -31,6 +31,20 @@ void Values::set(Value* value, Value* made) {
   set(value, shapes_.is_uniform(value) ? Forms{.firsts = {made}} : Forms{.vector = gang_.splat(made)});
 }
 
+void Values::flatten(Value* value, ValueList& list) {
+  const Forms own = forms(value);
+  if (own.vector != nullptr) list.push_back(own.vector);
+  list.append(own.firsts);
+  if (!shapes_[value].exact) list.push_back(shape_holds(value));
+}
+
+void Values::unflatten(Value* value, ArrayRef<Value*>& list) {
+  Forms& own = forms_[value];
+  if (own.vector != nullptr) own.vector = list.consume_front();
+  for (Value*& first : own.firsts) first = list.consume_front();
+  if (!shapes_[value].exact) own.conditions = {list.consume_front()};
+}
+
 Value* Values::lane(Value* value, unsigned lane) {
   const Shape& shape = shapes_[value];
   const unsigned first = lane / shape.run * shape.run;
@@ -39,8 +53,28 @@ Value* Values::lane(Value* value, unsigned lane) {
   return builder_.CreateAdd(base, difference(value->getType(), shape, lane, first));
 }
 
+/// LLVM would join short masks one bit at a time.
+Value* Values::expand_condition(Value* value) {
+  const unsigned run = shapes_[value].flat_run(gang_.width);
+  if (!gang_.isa.mask_registers) {
+    ValueList runs;
+    for (unsigned first = 0; first < gang_.width; first += run)
+      runs.push_back(builder_.CreateVectorSplat(run, builder_.CreateSExt(lane(value, first), builder_.getInt32Ty())));
+    return builder_.CreateIsNeg(gang_.concatenate(runs));
+  }
+  Value* none = builder_.getIntN(gang_.width, 0);
+  Value* bits = none;
+  for (unsigned first = 0; first < gang_.width; first += run) {
+    Value* own = builder_.getInt(APInt::getBitsSet(gang_.width, first, first + run));
+    bits = builder_.CreateOr(builder_.CreateSelect(lane(value, first), own, none), bits);
+  }
+  return builder_.CreateBitCast(bits, gang_.vector_of(builder_.getInt1Ty()));
+}
+
 Value* Values::expand(Value* value) {
   const Shape& shape = shapes_[value];
+  const bool is_known_now = all_of(forms(value).firsts, IsaPred<Constant>);
+  if (value->getType()->isIntegerTy(1) && !shapes_.is_uniform(value) && !is_known_now) return expand_condition(value);
   ValueList runs;
   for (Value* first : forms(value).firsts) runs.push_back(builder_.CreateVectorSplat(shape.run, first));
   Value* bases = gang_.concatenate(runs);

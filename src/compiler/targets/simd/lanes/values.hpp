@@ -26,6 +26,10 @@ class Values {
   /// For a value that is uniform or has no known shape. `made` is a scalar or a vector accordingly.
   void set(llvm::Value* value, llvm::Value* made);
 
+  /// Appends a value's forms to a list, and takes them back from one. Their number depends only on its shape.
+  void flatten(llvm::Value* value, ValueList& list);
+  void unflatten(llvm::Value* value, llvm::ArrayRef<llvm::Value*>& list);
+
   /// One lane of a value with a known shape.
   llvm::Value* lane(llvm::Value* value, unsigned lane);
   llvm::Value* vector(llvm::Value* value);
@@ -43,6 +47,7 @@ class Values {
 
  private:
   llvm::Value* expand(llvm::Value* value);
+  llvm::Value* expand_condition(llvm::Value* value);
   llvm::Value* compute_vector(llvm::Instruction& operation);
   llvm::Value* compute_lane(llvm::Instruction& operation, unsigned lane);
   llvm::Value* test_guess(llvm::Instruction& operation);

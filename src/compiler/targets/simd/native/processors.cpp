@@ -34,12 +34,18 @@ constexpr VectorIsa kAvx512{.vector_bytes = 64,
                             .mask_registers = true,
                             .masked_bytes = 1,
                             .gathers = true,
+                            .scatters = true,
+                            .prefetches = true,
                             .estimate_rsqrt = estimate_rsqrt_avx512,
                             .permute = permute_avx512};
-constexpr VectorIsa kAvx2{
-    .vector_bytes = 32, .fused_multiply_add = true, .masked_bytes = 4, .gathers = true, .permute = permute_avx2};
-constexpr VectorIsa kSse4{};
-constexpr VectorIsa kNeon{.registers = 32, .fused_multiply_add = true};
+constexpr VectorIsa kAvx2{.vector_bytes = 32,
+                          .fused_multiply_add = true,
+                          .masked_bytes = 4,
+                          .gathers = true,
+                          .prefetches = true,
+                          .permute = permute_avx2};
+constexpr VectorIsa kSse4{.prefetches = true};
+constexpr VectorIsa kNeon{.registers = 32, .fused_multiply_add = true, .prefetches = true};
 
 constexpr const char* kX86 = "x86_64-unknown-linux-gnu";
 constexpr Processor kProcessors[] = {

@@ -32,6 +32,8 @@ std::optional<Access> Access::of(Instruction& instruction) {
   return access;
 }
 
+bool is_prefetch(const Value* value) { return match(value, m_Intrinsic<Intrinsic::prefetch>()); }
+
 Value* pointer_to(IRBuilderBase& builder, Value* base, std::int64_t offset) {
   auto* type = cast<IntegerType>(base->getType());
   if (offset != 0) base = builder.CreateAdd(base, ConstantInt::get(type, offset & type->getBitMask()));

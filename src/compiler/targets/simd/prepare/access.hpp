@@ -27,6 +27,10 @@ struct Access {
   unsigned bytes() const { return type->getScalarSizeInBits() / 8; }
 };
 
+inline constexpr std::uint64_t kCacheLine = 64;
+
+bool is_prefetch(const llvm::Value* value);
+
 /// The pointer for such an access.
 llvm::Value* pointer_to(llvm::IRBuilderBase& builder, llvm::Value* base, std::int64_t offset);
 

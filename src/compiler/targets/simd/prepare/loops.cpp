@@ -76,11 +76,11 @@ bool spins(const Loop& loop, const DominatorTree& dominators) {
   return false;
 }
 
+}  // namespace
+
 bool has_barrier(const BasicBlock* block) {
   return any_of(*block, [](const Instruction& value) { return op_of(&value) == Op::Barrier; });
 }
-
-}  // namespace
 
 void split_inductions(KernelForm& kernel) {
   const ValueSet own = derived_from_ids(kernel.entry());

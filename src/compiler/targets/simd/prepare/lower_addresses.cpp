@@ -73,8 +73,7 @@ class Lowering {
         if (variable.getAddressSpace() != kWorkgroup || variable.isDeclaration() ||
             variable.getInitializer()->isNullValue() != zeroed)
           continue;
-        addresses_[&variable].constant =
-            scratch_.add_fixed(entry_.getDataLayout().getTypeAllocSize(variable.getValueType()));
+        addresses_[&variable].constant = scratch_.add_variable(variable);
       }
       if (zeroed) scratch_.end_zeroed();
     }

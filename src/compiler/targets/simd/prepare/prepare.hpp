@@ -14,8 +14,13 @@ void simplify_operations(KernelForm& kernel);
 /// Leaves no value of a vector type. Each part of a guarded access gets its own `Guard`.
 void scalarize(KernelForm& kernel);
 
+/// Makes `llvm.fma` where the flags allow. LLVM would miss a product that a range check leaves in an earlier block.
+void fuse_products(KernelForm& kernel);
+
 /// Rewrites a loop counter that starts from an id, and moves in steps that do not, as its start plus a shared counter.
 void split_inductions(KernelForm& kernel);
+
+bool has_barrier(const llvm::BasicBlock* block);
 
 /// Where an invocation that waits for another, by reading memory in a loop, must let the others run.
 Cuts cut_spin_loops(KernelForm& kernel);
@@ -26,6 +31,10 @@ unsigned choose_width(KernelForm& kernel, const VectorIsa& isa);
 /// Places the variables, and makes every address an integer as `Access` describes. With `takes_turns`, private memory
 /// must last while other gangs run.
 void lower_addresses(KernelForm& kernel, Scratch& scratch, bool takes_turns);
+
+/// Asks for each buffer access's memory some way ahead. A processor's own prefetcher loses the stream while a workgroup
+/// works in its shared memory, and between pages.
+void add_prefetches(KernelForm& kernel);
 
 /// Removes what has no effect, cycles of phis too. After `optimize`, LLVM's own clean-up passes are not safe: they
 /// would forward a store that its guard drops.

@@ -72,6 +72,50 @@ void move_to_scratch(const Pieces& cut, ArrayRef<GlobalVariable*> variables, Scr
   for (const Piece& piece : cut.pieces) merge_arithmetic(*piece.body);
 }
 
+bool has_effects(const Sequence& sequence) {
+  return any_of(sequence, [](const Construct& construct) {
+    if (construct.kind != Construct::Kind::Block)
+      return has_effects(construct.body) || has_effects(construct.otherwise);
+    return any_of(*construct.block, [](Instruction& value) {
+      const auto* store = dyn_cast<StoreInst>(&value);
+      return value.mayHaveSideEffects() && (store == nullptr || !isa<GlobalVariable>(store->getPointerOperand()));
+    });
+  });
+}
+
+/// The local index from which no invocation has an effect in an `If`, as in a tree of sums; null if there is none.
+Value* limit_of(IRBuilderBase& builder, const Construct& choice, const Shapes& shapes) {
+  const bool acts_if_true = has_effects(choice.body);
+  if (acts_if_true && has_effects(choice.otherwise)) return nullptr;
+  Value* condition = condition_of(choice);
+  if (shapes.is_uniform(condition))
+    return builder.CreateSExt(acts_if_true ? condition : builder.CreateNot(condition), builder.getInt32Ty());
+  auto* test = dyn_cast<ICmpInst>(condition);
+  if (test == nullptr) return nullptr;
+  const unsigned side = op_of(test->getOperand(0)) == Op::LocalIndex ? 0 : 1;
+  Value* bound = test->getOperand(1 - side);
+  if (op_of(test->getOperand(side)) != Op::LocalIndex || !shapes.is_uniform(bound)) return nullptr;
+  CmpInst::Predicate predicate = side == 0 ? test->getPredicate() : test->getSwappedPredicate();
+  if (!acts_if_true) predicate = CmpInst::getInversePredicate(predicate);
+  if (ICmpInst::isLT(predicate)) return bound;
+  if (!ICmpInst::isLE(predicate) && predicate != CmpInst::ICMP_EQ) return nullptr;
+  return builder.CreateAdd(builder.CreateSelect(builder.CreateIsNeg(bound), builder.getInt32(INT32_MAX), bound),
+                           builder.getInt32(1));
+}
+
+Value* limit_of(const Sequence& piece, const ValueSet& differing) {
+  const Shapes shapes = Shapes::of_workgroup(piece, differing);
+  IRBuilder<> builder(piece.back().block->getTerminator());
+  Value* limit = nullptr;
+  for (const Construct& construct : piece) {
+    if (!has_effects({construct})) continue;
+    Value* own = construct.kind == Construct::Kind::If ? limit_of(builder, construct, shapes) : nullptr;
+    if (own == nullptr) return nullptr;
+    limit = limit == nullptr ? own : builder.CreateSelect(builder.CreateICmpUGT(own, limit), own, limit);
+  }
+  return limit;
+}
+
 }  // namespace
 
 void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
@@ -81,6 +125,7 @@ void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
     schedule.structures.push_back(structurize(*piece.body));
   }
   schedule.runs_once.resize(cut.pieces.size());
+  schedule.limits.resize(cut.pieces.size());
   if (cut.pieces.size() == 1) return;
 
   ValueSet differing;
@@ -102,6 +147,9 @@ void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
   };
   move_to_scratch(cut, to_vector(make_filter_range(cut.saved, is_own)), scratch);
   erase_if(cut.saved, is_own);
+  if (schedule.flow != Flow::Together) return;
+  for (auto [limit, structure] : zip_equal(schedule.limits, schedule.structures))
+    limit = limit_of(structure, differing);
 }
 
 }  // namespace lanewise::compiler::simd

@@ -4,6 +4,8 @@
 #include "compiler/passes/cut_barriers.hpp"
 #include "compiler/passes/structurize.hpp"
 #include "compiler/targets/simd/prepare/scratch.hpp"
+#include "compiler/targets/simd/prepare/strips.hpp"
+#include "compiler/targets/simd/prepare/tallies.hpp"
 
 namespace lanewise::compiler::simd {
 
@@ -20,9 +22,13 @@ struct Schedule {
   std::vector<Sequence> structures;
   /// One for each piece: whether it only computes shared values, so that one gang can run it for all.
   std::vector<bool> runs_once;
+  /// One for each piece: null, or an i32 that the workgroup shares. Invocations from that index on have nothing to do.
+  std::vector<llvm::Value*> limits;
   Flow flow = Flow::Together;
   /// Unless the flow is `Together`: the piece that each invocation is at, as an i32.
   Scratch::Array places;
+  std::optional<Strips> strips;
+  std::vector<Tally> tallies;
 };
 
 /// Structurizes the pieces in `schedule.cut`, and fills in the rest.

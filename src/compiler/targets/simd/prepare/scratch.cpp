@@ -31,6 +31,10 @@ std::uint32_t Scratch::add_fixed(std::uint64_t bytes) {
   return std::exchange(fixed_end_, fixed_end_ + alignTo(bytes, kAlignment));
 }
 
+std::uint32_t Scratch::add_variable(const GlobalVariable& variable) {
+  return places_[&variable] = add_fixed(variable.getDataLayout().getTypeAllocSize(variable.getValueType()));
+}
+
 Scratch::Array Scratch::add_per_thread(std::uint64_t bytes) {
   check_size(fixed_end_, per_thread_ + bytes);
   return {std::exchange(per_thread_, per_thread_ + bytes), static_cast<std::uint32_t>(bytes)};

@@ -22,6 +22,8 @@ class Scratch {
   unsigned width() const { return width_; }
 
   std::uint32_t add_fixed(std::uint64_t bytes);
+  std::uint32_t add_variable(const llvm::GlobalVariable& variable);
+  std::uint32_t place_of(const llvm::GlobalVariable* variable) const { return places_.at(variable); }
   /// What has been added so far is cleared for each workgroup.
   void end_zeroed() { zeroed_end_ = fixed_end_; }
   std::uint32_t zeroed_end() const { return zeroed_end_; }
@@ -45,6 +47,7 @@ class Scratch {
 
   const KernelInterface& interface_;
   unsigned width_;
+  llvm::DenseMap<const llvm::GlobalVariable*, std::uint32_t> places_;
   std::uint32_t zeroed_end_ = kMargin;
   std::uint32_t fixed_end_ = kMargin;
   std::uint32_t per_thread_ = 0;

@@ -115,6 +115,28 @@ void expand_wide_divisions(Function& entry) {
 
 }  // namespace
 
+void fuse_products(KernelForm& kernel) {
+  const auto is_fusable = [](Value* value) {
+    auto* product = dyn_cast<BinaryOperator>(value);
+    return product != nullptr && product->getOpcode() == Instruction::FMul && product->hasAllowContract() &&
+           product->hasOneUse();
+  };
+  for (BinaryOperator* sum : all_of_kind<BinaryOperator>(kernel.entry())) {
+    const bool subtracts = sum->getOpcode() == Instruction::FSub;
+    if ((!subtracts && sum->getOpcode() != Instruction::FAdd) || !sum->hasAllowContract() || sum->getType()->isHalfTy())
+      continue;
+    const unsigned side = is_fusable(sum->getOperand(0)) ? 0 : 1;
+    if (!is_fusable(sum->getOperand(side))) continue;
+    IRBuilder<> builder(sum);
+    auto* product = cast<Instruction>(sum->getOperand(side));
+    Value* factor = product->getOperand(0);
+    Value* addend = sum->getOperand(1 - side);
+    if (subtracts) (side == 0 ? addend : factor) = builder.CreateFNeg(side == 0 ? addend : factor);
+    replace(*sum, builder.CreateFMA(factor, product->getOperand(1), addend));
+  }
+  remove_dead_code(kernel.entry());
+}
+
 void simplify_operations(KernelForm& kernel) {
   Function& entry = kernel.entry();
   expand_wide_divisions(entry);
