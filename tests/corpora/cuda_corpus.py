@@ -67,11 +67,11 @@ def guesses(parameter: str) -> list[str]:
 
 def variations(parameters: list[str], given: list[str], unknown: set[str]) -> Iterator[list[str]]:
     """Argument lists with guesses for those that are empty or use an unknown name, likeliest first."""
-    choices = [
-        [argument] if argument and not unknown.intersection(re.findall(r"\w+", argument)) else guesses(parameter)
-        for argument, parameter in zip(given, parameters, strict=False)
-        if "..." not in argument
-    ]
+    choices = []
+    for argument, parameter in zip(given, parameters, strict=False):
+        filled = re.sub(r"\w+", lambda word: "float" if word[0] in unknown else word[0], argument)
+        if "..." not in argument:
+            choices.append([filled] if argument and (filled == argument or "<" in argument) else guesses(parameter))
     rows = itertools.islice(itertools.product(*map(enumerate, choices)), 4096)
     for row in sorted(rows, key=lambda row: sum(rank for rank, _ in row))[:MAX_GUESSES]:
         yield [argument for _, argument in row]

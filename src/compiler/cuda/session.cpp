@@ -106,6 +106,8 @@ void Session::configure(const Source& source, const CompileOptions& options) {
   if (!clang::CompilerInvocation::CreateFromArgs(clang_.getInvocation(), kArguments, *engine)) {
     internal_error(problems_.errors.front().text);
   }
+  // The source may be a header that its own includes lead back to, so `#pragma once` must hold in it.
+  clang_.getLangOpts().IsHeaderFile = true;
   clang_.getCodeGenOpts().MainFileName = source.name;
   clang_.getPreprocessorOpts().Includes.push_back(builtin_include_folder() + "/lanewise_prelude.h");
   for (const std::string& macro : options.defines) clang_.getPreprocessorOpts().addMacroDef(macro);

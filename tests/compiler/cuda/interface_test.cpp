@@ -137,6 +137,13 @@ TEST(CudaHeaders, AreReadAgainWhenOneChangesOrAppears) {
   EXPECT_EQ(size(), 4);
 }
 
+TEST(CudaHeaders, MayLeadBackToTheSource) {
+  const TemporaryFolder folder;
+  const std::string text = "#pragma once\n#include \"other.cuh\"\n__global__ void k() {}";
+  folder.write("other.cuh", "#include \"main.cuh\"");
+  EXPECT_EQ(inspect(cuda(text, folder.write("main.cuh", text))).entry, "k");
+}
+
 TEST(CudaHeaders, OfAToolkitOnTheIncludePathAreNotRead) {
   const TemporaryFolder folder;
   folder.write("cuda_fp16.h", "#error the toolkit's");
