@@ -1,21 +1,15 @@
-// The CPU's own algorithms, for the built-in operators. The arguments have been checked: types are those named here,
-// outputs have room and overlap nothing unless it says so, and every pointer is aligned for its type. Any size may be
-// 0. Users' expressions, and the cases that these do not cover, run as kernels.
+// The CPU's own algorithms, for the built-in operators. The arguments have been checked: items are integers or floats
+// of 32 or 64 bits and outputs overlap nothing, unless it says otherwise; outputs have room; and every pointer is
+// aligned for its type. Any size may be 0. Users' expressions, and the cases that these do not cover, run as kernels.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 #include "lanewise/primitives.hpp"
+#include "primitives/cpu/host.hpp"
 
 namespace lanewise::primitives::cpu {
-
-/// Integers or floats of 32 or 64 bits, unless the function says otherwise.
-struct Items {
-  Scalar type;
-  void* data = nullptr;
-  std::size_t size = 0;
-};
 
 /// `op` is not `Custom` and `in` is not empty. `result` has the items' type. `Min` and `Max` give NaN only if every
 /// item is one. A float sum has the same bits on each run, and the accuracy of tree order or better.
@@ -43,9 +37,13 @@ struct Order {
 
 /// Stable. The two zeros are equal, every NaN is equal and last in either direction, and each key keeps its bits.
 /// `values` are u32 or u64, or have no data.
-void sort(Items keys, Items values, Order order);
+void sort(Items keys, Items values, Order order, void* spare);
 /// `indices` are u32 or u64.
-void argsort(Items keys, Items indices, Order order);
+void argsort(Items keys, Items indices, Order order, void* spare);
+
+/// The memory that they need at `spare`, for items of those sizes in bytes. No values have the size 0.
+std::size_t sort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t value_size);
+std::size_t argsort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t index_size);
 
 /// `in` are u32 or u64, and `mask` unsigned integers of any width. Returns how many were kept; the rest of `out` stays.
 std::uint64_t select(Items in, Items mask, void* out);

@@ -1,0 +1,147 @@
+// One pass over memory: a thread totals a tile, which brings it into its cache, takes the carry from the tile before,
+// passes on its own, and then scans the tile.
+#include <thread>
+
+#include "primitives/cpu/algorithms.hpp"
+#include "primitives/cpu/totals.hpp"
+
+// clang-format off
+#define HWY_TARGET_INCLUDE "primitives/cpu/scan.cpp"
+#include "primitives/cpu/simd.hpp"
+#include <hwy/foreach_target.h>
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+// clang-format on
+
+HWY_BEFORE_NAMESPACE();
+namespace lanewise::primitives::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr std::size_t kTileBytes = 128 << 10;
+/// An output this large would only push other data out of the caches.
+constexpr std::size_t kStreamedBytes = 16 << 20;
+
+template <typename T, Operator::Kind kOp>
+class Scanner {
+  static constexpr hn::ScalableTag<T> d{};
+  static constexpr std::size_t kLanes = hn::MaxLanes(d);
+  using Vec = hn::Vec<decltype(d)>;
+  using Limits = std::numeric_limits<T>;
+
+  static constexpr T kIdentity = kOp == Operator::Sum    ? static_cast<T>(-0.0)
+                                 : Limits::has_quiet_NaN ? Limits::quiet_NaN()
+                                 : kOp == Operator::Min  ? Limits::max()
+                                                         : Limits::min();
+
+ public:
+  static void scan(Items in, T* out, Scan how) {
+    constexpr std::size_t kTile = kTileBytes / sizeof(T);
+    const std::size_t tiles = divide_up(in.size, kTile);
+    const bool streamed = out != in.data && in.size * sizeof(T) >= kStreamedBytes &&
+                          reinterpret_cast<std::uintptr_t>(out) % sizeof(Vec) == 0;
+    Exact carry = how.initial ? *static_cast<const T*>(how.initial) : kIdentity;
+    std::atomic<std::size_t> carried_to = 0;
+    share_units(tiles, [&](Units& units) HWY_ATTR {
+      for (auto tile = units.take(); tile; tile = units.take()) {
+        const Items rows = in.slice(*tile * kTile, kTile);
+        const bool last = *tile + 1 == tiles;
+        const Totals totals = last ? Totals{} : total_rows(rows, {kOp == Operator::Sum, kOp != Operator::Sum});
+        while (carried_to.load(std::memory_order_acquire) != *tile) std::this_thread::yield();
+        const auto before = static_cast<T>(carry);
+        if (!last) carry = carry_past(carry, totals);
+        carried_to.store(*tile + 1, std::memory_order_release);
+        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + *tile * kTile, before, streamed);
+      }
+      if (streamed) hwy::FlushStream();
+    });
+  }
+
+ private:
+  static Exact carry_past(Exact carry, const Totals& tile) {
+    if constexpr (kOp == Operator::Min) return std::fmin(carry, tile.min<Exact>());
+    if constexpr (kOp == Operator::Max) return std::fmax(carry, tile.max<Exact>());
+    if constexpr (std::is_integral_v<T>) return static_cast<T>(static_cast<T>(carry) + tile.integer_sum);
+    return carry + tile.float_sum;
+  }
+
+  static HWY_INLINE Vec combine(Vec earlier, Vec later) {
+    if constexpr (kOp == Operator::Sum) {
+      return hn::Add(earlier, later);
+    } else if constexpr (std::is_integral_v<T>) {
+      return kOp == Operator::Min ? hn::Min(earlier, later) : hn::Max(earlier, later);
+    } else {
+      const auto better = kOp == Operator::Min ? hn::Lt(later, earlier) : hn::Gt(later, earlier);
+      return hn::IfThenElse(hn::Or(better, hn::IsNaN(earlier)), later, earlier);
+    }
+  }
+
+  template <std::size_t kBy>
+  static HWY_INLINE Vec slide_up(Vec items, Vec fill) {
+    constexpr hn::RebindToSigned<hn::ScalableTag<T>> di;
+    const auto from = hn::Max(hn::Iota(di, -static_cast<int>(kBy)), hn::Zero(di));
+    return hn::IfThenElse(hn::FirstN(d, kBy), fill, hn::TableLookupLanes(items, hn::IndicesFromVec(d, from)));
+  }
+
+  template <std::size_t kBy = 1>
+  static HWY_INLINE Vec scan_lanes(Vec items) {
+    if constexpr (kBy >= kLanes) {
+      return items;
+    } else {
+      return scan_lanes<2 * kBy>(combine(slide_up<kBy>(items, hn::Set(d, kIdentity)), items));
+    }
+  }
+
+  static HWY_INLINE Vec last_lane(Vec items) {
+    constexpr hn::RebindToSigned<hn::ScalableTag<T>> di;
+    return hn::TableLookupLanes(items, hn::IndicesFromVec(d, hn::Set(di, kLanes - 1)));
+  }
+
+  /// `carry` runs from the tile's start, so that a float sum does not round at the size of `before` in every step.
+  template <bool kExclusive>
+  static HWY_INLINE Vec step(Vec items, Vec before, Vec& carry) {
+    const Vec lanes = scan_lanes(items);
+    const Vec result = combine(carry, kExclusive ? slide_up<1>(lanes, hn::Set(d, kIdentity)) : lanes);
+    carry = combine(carry, last_lane(lanes));
+    return combine(before, result);
+  }
+
+  template <bool kExclusive>
+  static void scan_tile(Items rows, T* out, T start, bool streamed) {
+    const T* const in = rows.as<T>();
+    const Vec before = hn::Set(d, start);
+    Vec carry = hn::Set(d, kIdentity);
+    std::size_t row = 0;
+    for (; row + kLanes <= rows.size; row += kLanes) {
+      const Vec result = step<kExclusive>(hn::LoadU(d, in + row), before, carry);
+      if (streamed) {
+        hn::Stream(result, d, out + row);
+      } else {
+        hn::StoreU(result, d, out + row);
+      }
+    }
+    T last[kLanes] = {};
+    std::copy(in + row, in + rows.size, last);
+    hn::StoreU(step<kExclusive>(hn::LoadU(d, last), before, carry), d, last);
+    std::copy_n(last, rows.size - row, out + row);
+  }
+};
+
+void scan(Items in, void* out, Scan how) {
+  visit_wide_type(in.type, [&]<typename T>(T) {
+    (how.op == Operator::Sum   ? Scanner<T, Operator::Sum>::scan
+     : how.op == Operator::Min ? Scanner<T, Operator::Min>::scan
+                               : Scanner<T, Operator::Max>::scan)(in, static_cast<T*>(out), how);
+  });
+}
+
+}  // namespace lanewise::primitives::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanewise::primitives::cpu {
+
+void scan(Items in, void* out, Scan how) { LANEWISE_DISPATCH(scan)(in, out, how); }
+
+}  // namespace lanewise::primitives::cpu
+#endif
