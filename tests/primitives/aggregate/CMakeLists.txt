@@ -1,0 +1,2 @@
+lanewise_sources(sources .)
+lanewise_test(aggregate ${sources})
