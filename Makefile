@@ -1,6 +1,6 @@
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo web test lint bench clean
 
 all:
 	scripts/setup build
@@ -11,8 +11,17 @@ demo: all
 	cmake --build build -j $(JOBS) --target lanewise_demo
 	build/bin/lanewise_demo
 
-test:
-	scripts/setup build test
+web: all
+	scripts/setup node
+	PATH="$(CURDIR)/build/bin:$$PATH" node examples/web/serve.js $(PORT)
+
+node_modules: package-lock.json
+	scripts/setup node
+	npm ci --no-audit --no-fund
+	touch $@
+
+test: node_modules
+	scripts/setup build test browser
 	cmake --preset default -DLANEWISE_TESTS=ON --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error

@@ -17,11 +17,12 @@ struct PlainFormat {
   std::string_view extension;
 };
 
-constexpr auto kFormats = std::to_array<PlainFormat>({{"cpu", ".so"}, {"ptx", ".ptx"}, {"spirv", ".spv"}});
+constexpr auto kFormats =
+    std::to_array<PlainFormat>({{"cpu", ".so"}, {"ptx", ".ptx"}, {"spirv", ".spv"}, {"wasm", ".wasm"}});
 
 const PlainFormat& format_of(std::string_view target) {
   const auto* format = std::ranges::find(kFormats, target.substr(0, target.find(':')), &PlainFormat::target);
-  if (format == kFormats.end()) throw UsageError(fmt::format("--target is cpu, ptx or spirv, not '{}'", target));
+  if (format == kFormats.end()) throw UsageError(fmt::format("--target is cpu, ptx, spirv or wasm, not '{}'", target));
   return *format;
 }
 

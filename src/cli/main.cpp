@@ -133,12 +133,13 @@ void add_commands(CLI::App& app, Options& options) {
   compile.footer("Example:\n  lanewise compile scale.cu --target cpu,ptx,spirv -o scale.lwk");
   add_source_options(compile, options, "A .wgsl or .cu file");
   add_assignments(compile, "overrides", "Values of WGSL overrides", options.values);
-  compile.add_option("--target", options.targets, "cpu, ptx or spirv; cpu:x86-64-v3 or ptx:sm_90 picks the hardware")
+  compile.add_option("--target", options.targets, "cpu, ptx, spirv or wasm; ptx:sm_90 or cpu:x86-64-v3 picks hardware")
       ->type_name("T[,T]")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->required();
-  compile.add_option("-o,--output", options.output, "x.lwk to run later; x.ptx, x.spv, x.so or - for plain code")
+  compile
+      .add_option("-o,--output", options.output, "x.lwk to run later; x.ptx, x.spv, x.so, x.wasm or - for plain code")
       ->type_name("OUT");
   runs(compile, compile_command);
 }

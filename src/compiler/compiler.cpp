@@ -10,6 +10,7 @@
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/targets.hpp"
 #include "core/diagnostics.hpp"
+#include "core/wasm_target.hpp"
 
 namespace lanewise::compiler {
 namespace {
@@ -53,6 +54,7 @@ Binary generate_binary(const Program& program, const Target& target, const Speci
 
   Binary binary = target.kind == TargetKind::Ptx     ? ptx::generate(kernel, target)
                   : target.kind == TargetKind::Spirv ? spirv::generate(kernel, target)
+                  : is_wasm(target)                  ? wasm::generate(kernel, target)
                                                      : simd::generate(kernel, target);
   binary.sites = std::move(kernel.program.sites);
   return binary;

@@ -23,17 +23,21 @@ std::unique_ptr<llvm::TargetMachine> adopt_machine(KernelForm& kernel, llvm::Str
   return machine;
 }
 
-std::string emit_code(KernelForm& kernel, llvm::TargetMachine& machine, llvm::CodeGenFileType type) {
+std::string emit_code(KernelForm& kernel, llvm::TargetMachine& machine, llvm::CodeGenFileType type,
+                      llvm::function_ref<void(const llvm::DiagnosticInfo&)> on_warning) {
   // Without a handler, LLVM ends the process at the first error.
   std::string errors;
+  auto handle = [&](const llvm::DiagnosticInfo& diagnostic) {
+    if (diagnostic.getSeverity() != llvm::DS_Error) return on_warning ? on_warning(diagnostic) : void();
+    llvm::raw_string_ostream stream(errors);
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    diagnostic.print(printer);
+  };
   kernel.context->setDiagnosticHandlerCallBack(
-      [](const llvm::DiagnosticInfo* diagnostic, void* text) {
-        if (diagnostic->getSeverity() != llvm::DS_Error) return;
-        llvm::raw_string_ostream stream(*static_cast<std::string*>(text));
-        llvm::DiagnosticPrinterRawOStream printer(stream);
-        diagnostic->print(printer);
+      [](const llvm::DiagnosticInfo* diagnostic, void* state) {
+        (*static_cast<decltype(handle)*>(state))(*diagnostic);
       },
-      &errors);
+      &handle);
   llvm::StripDebugInfo(*kernel.module);
 
   llvm::SmallString<0> code;

@@ -14,7 +14,9 @@ namespace lanewise::compiler {
 std::unique_ptr<llvm::TargetMachine> adopt_machine(KernelForm& kernel, llvm::StringRef triple, llvm::StringRef cpu,
                                                    llvm::StringRef features, const llvm::TargetOptions& options = {});
 
-/// Assembly text or an object file. What the generator rejects is thrown as `Unsupported`.
-std::string emit_code(KernelForm& kernel, llvm::TargetMachine& machine, llvm::CodeGenFileType type);
+/// Assembly text or an object file. What the generator rejects is thrown as `Unsupported`, and `on_warning` gets
+/// whatever else it says.
+std::string emit_code(KernelForm& kernel, llvm::TargetMachine& machine, llvm::CodeGenFileType type,
+                      llvm::function_ref<void(const llvm::DiagnosticInfo&)> on_warning = nullptr);
 
 }  // namespace lanewise::compiler

@@ -19,4 +19,8 @@ namespace simd {
 Binary generate(KernelForm& kernel, const Target& target);
 }
 
+namespace wasm {
+Binary generate(KernelForm& kernel, const Target& target);
+}
+
 }  // namespace lanewise::compiler

@@ -4,6 +4,7 @@
 
 #include "core/diagnostics.hpp"
 #include "core/files.hpp"
+#include "core/wasm_target.hpp"
 #include "runtime/compile/compiler_library.hpp"
 #include "runtime/compile/package_file.hpp"
 #include "runtime/compile/stages.hpp"
@@ -13,7 +14,9 @@
 namespace lanewise {
 namespace {
 
-PackedKernel pack_kernel(const Source& source, const CompileOptions& options, const std::vector<Target>& targets) {
+PackedKernel pack_kernel(const Source& source, CompileOptions options, const std::vector<Target>& targets) {
+  // WebAssembly is always strict, and a package has one program for all its targets.
+  options.strict_float |= std::ranges::any_of(targets, is_wasm);
   PackedKernel kernel{detail::translate(source, options), {}};
   detail::require_overrides(kernel.program, options);
   // Every launch of a WGSL kernel is checked for overlap, so even its generic code may rely on that.
@@ -37,7 +40,7 @@ KernelInterface inspect(const Source& source, const CompileOptions& options) {
 }
 
 Package Package::compile(const Source& source, const std::vector<std::string>& targets, const CompileOptions& options) {
-  if (targets.empty()) fail(ErrorKind::Argument, "a package needs at least one target: cpu, ptx or spirv");
+  if (targets.empty()) fail(ErrorKind::Argument, "a package needs at least one target: cpu, ptx, spirv or wasm");
   std::vector<Target> parsed;
   for (const std::string& text : targets) {
     Target target = detail::parse_target(text);

@@ -5,6 +5,7 @@
 
 #include "core/backend.hpp"
 #include "core/diagnostics.hpp"
+#include "core/wasm_target.hpp"
 #include "runtime/text.hpp"
 
 namespace lanewise::detail {
@@ -38,7 +39,7 @@ constexpr std::string_view kDefaultPtx = "sm_75";
 /// "sm_" and 90, "x86-64-v" and 3. A device may be newer than any in the table.
 std::pair<std::string_view, int> family_and_level(const std::string& arch) {
   const std::size_t digits = arch.find_last_not_of("0123456789") + 1;
-  return {std::string_view(arch).substr(0, digits), std::atoi(arch.substr(digits, 6).c_str())};
+  return {std::string_view(arch).substr(0, digits), std::stoi("0" + arch.substr(digits, 6))};
 }
 
 /// What desktop Vulkan drivers have in common.
@@ -70,9 +71,11 @@ bool runs_on(const PackedBinary& packed, const Target& device) {
 
 Target parse_target(std::string_view text) {
   if (text == "spirv") return portable_spirv();
+  if (is_wasm_arch(text)) return {.arch = std::string(text)};
   if (text == "ptx") return {.kind = TargetKind::Ptx, .arch = std::string(kDefaultPtx)};
   if (text == "cpu") return backend::cpu_driver().open(0)->target();
   std::vector<std::string> names(kKinds.begin(), kKinds.end());
+  names.emplace_back(kWasmArch);
   for (const Architecture& architecture : kArchitectures) {
     Target target{.kind = architecture.kind, .arch = std::string(architecture.name)};
     if (names.emplace_back(target_name(target)) == text) return target;
@@ -81,6 +84,7 @@ Target parse_target(std::string_view text) {
 }
 
 std::string target_name(const Target& target) {
+  if (is_wasm(target)) return target.arch;
   const std::string kind(kKinds[static_cast<std::size_t>(target.kind)]);
   return target.arch.empty() ? kind : kind + ':' + target.arch;
 }

@@ -1,0 +1,51 @@
+// The package in Node.
+import { readFile } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+import { compileFile, compileSource } from './compile.js';
+import { download } from './download.js';
+import { messageOf, RuntimeError } from './errors.js';
+import { checkNoOptions, Runtime } from './runtime.js';
+
+/** @import * as api from '../types/index.js' */
+/** @import { Platform } from './runtime.js' */
+
+export { compile } from './compile.js';
+export { RuntimeError };
+
+/** @type {Platform} */
+const NODE = {
+  compile: compileSource,
+  async read(location, options) {
+    const text = String(location);
+    const path = text.startsWith('file:') ? fileURLToPath(text) : text;
+    const isRemote = /^(https?|data|blob):/.test(path);
+    if (!isRemote && /\.(wgsl|cuh?)$/.test(path)) return compileFile(path, options);
+    checkNoOptions(options);
+    if (isRemote) return download(path);
+    return readFile(path).catch((cause) => {
+      throw new RuntimeError('file', `cannot read ${path}: ${messageOf(cause)}`, { cause });
+    });
+  },
+  startWorker(onReply) {
+    // The program's own flags, such as --input-type, are not all valid for a worker.
+    const worker = new Worker(new URL('./workers/node-worker.js', import.meta.url), { execArgv: [] });
+    worker.on('message', onReply);
+    worker.on('error', (error) => onReply({ type: 'failed', reason: messageOf(error) }));
+    return {
+      post: (request) => worker.postMessage(request),
+      hold: (keepsProcessAlive) => (keepsProcessAlive ? worker.ref() : worker.unref()),
+      terminate: () => worker.terminate(),
+    };
+  },
+  print: (text) => process.stdout.write(text),
+  canBlock: true,
+};
+
+/** @implements {api.KernelRuntime} */
+export class KernelRuntime extends Runtime {
+  /** @param {api.RuntimeOptions} options */
+  constructor(options = {}) {
+    super(NODE, options);
+  }
+}
