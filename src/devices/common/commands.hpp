@@ -41,6 +41,9 @@ inline constexpr std::uint64_t kBriefBytes = 64 << 10;
 /// Whether the commands are one small copy or fill. A wait for the work before them loses nothing by covering them too.
 bool is_brief(std::span<const Command> commands);
 
+/// Whether the commands are so few and narrow that handing them over probably takes longer than running them.
+bool is_small(std::span<const Command> commands);
+
 /// Commands that own their argument bytes.
 class KeptCommands : public Recording {
  public:

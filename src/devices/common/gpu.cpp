@@ -1,6 +1,7 @@
 #include "devices/common/gpu.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "devices/common/commands.hpp"
@@ -8,6 +9,8 @@
 
 namespace lanewise::backend {
 namespace {
+
+constexpr std::uint32_t kBurstStart = 4;
 
 /// A run of commands that the driver takes as they are, or one launch whose grid the host fetches.
 struct Segment {
@@ -43,8 +46,9 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Pipeline> load(const Binary& binary) override { return gpu_->load(binary); }
 
   Serial submit(std::span<const Command> commands) override {
+    const bool joins = continues_burst(commands);
     split(
-        commands, [&](std::size_t first, std::size_t count) { gpu_->submit(commands.subspan(first, count)); },
+        commands, [&](std::size_t first, std::size_t count) { gpu_->submit(commands.subspan(first, count), joins); },
         [&](std::size_t index) { launch_with_fetched_grid(commands[index]); });
     return commands.empty() ? gpu_->submit({}) : gpu_->submitted();
   }
@@ -92,10 +96,21 @@ class GpuBackend final : public Backend {
   }
 
   Serial completed() override { return gpu_->completed(); }
-  bool wait(Serial serial, Deadline deadline) override { return gpu_->wait(serial, deadline); }
+  bool wait(Serial serial, Deadline deadline) override {
+    burst_.store(0, std::memory_order_relaxed);
+    return gpu_->wait(serial, deadline);
+  }
   bool hand_to_stream(std::uintptr_t stream) override { return gpu_->hand_to_stream(stream); }
 
  private:
+  /// Telling the end of a small launch costs as much as the launch, and a program that submits many without waiting
+  /// has little use for each end.
+  bool continues_burst(std::span<const Command> commands) {
+    const std::uint32_t length = is_small(commands) ? burst_.load(std::memory_order_relaxed) + 1 : 0;
+    burst_.store(length, std::memory_order_relaxed);
+    return length > kBurstStart && length % kMaxJoined != 1;
+  }
+
   template <typename Run, typename Fetch>
   void split(std::span<const Command> commands, const Run& run, const Fetch& fetch) const {
     std::size_t first = 0;
@@ -117,6 +132,8 @@ class GpuBackend final : public Backend {
   }
 
   std::unique_ptr<Gpu> gpu_;
+  /// Small submissions since the last wait or large one.
+  std::atomic<std::uint32_t> burst_ = 0;
   Staging staging_;
 };
 

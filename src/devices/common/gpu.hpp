@@ -7,6 +7,9 @@
 
 namespace lanewise::backend {
 
+/// How many small submissions may be joined into one.
+inline constexpr std::uint32_t kMaxJoined = 16;
+
 /// Commands in the form that a driver replays fastest. It refers to the commands that it was made from.
 class Replayable {
  public:
@@ -32,7 +35,8 @@ class Gpu {
   virtual void finalize(Binary& /*binary*/) {}
   virtual std::unique_ptr<Pipeline> load(const Binary& binary) = 0;
 
-  virtual Serial submit(std::span<const Command> commands) = 0;
+  /// With `joins`, a wait for the submission before may last until this one ends too.
+  virtual Serial submit(std::span<const Command> commands, bool joins = false) = 0;
   virtual std::unique_ptr<Replayable> keep(std::span<const Command> commands) = 0;
 
   virtual void start_timer() = 0;

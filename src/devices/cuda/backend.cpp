@@ -80,7 +80,7 @@ class CudaGpu final : public Gpu {
   void finalize(Binary& binary) override { binary.code = assemble(context_, binary.code); }
   std::unique_ptr<Pipeline> load(const Binary& binary) override { return std::make_unique<Kernel>(context_, binary); }
 
-  Serial submit(std::span<const Command> commands) override { return stream_.submit(commands); }
+  Serial submit(std::span<const Command> commands, bool joins) override { return stream_.submit(commands, joins); }
   std::unique_ptr<Replayable> keep(std::span<const Command> commands) override { return make_graph(stream_, commands); }
   void start_timer() override { stream_.start_timer(); }
   double stop_timer() override { return stream_.stop_timer(); }

@@ -50,9 +50,8 @@ ANNOUNCE:
   bar.sync 0;
   setp.ne.u32 p, thread, 0;
   @p ret;
-  membar.sys;
   ld.param.u32 word, [move+48];
-  st.volatile.global.u32 [flag], word;
+  st.release.sys.global.u32 [flag], word;
   ret;
 }}
 )";
@@ -70,7 +69,7 @@ std::string copy_name(std::size_t index) { return fmt::format("lanewise_copy{}",
 constexpr const char* kFillName = "lanewise_fill";
 
 std::string movers_ptx() {
-  std::string ptx = ".version 7.0\n.target sm_50\n.address_size 64\n";
+  std::string ptx = ".version 7.0\n.target sm_70\n.address_size 64\n";
   const auto add = [&](std::string_view name, std::uint32_t width, std::string_view element, std::string_view byte) {
     ptx += fmt::format(fmt::runtime(kMover), fmt::arg("name", name), fmt::arg("threads", kThreads),
                        fmt::arg("width", width), fmt::arg("element", element), fmt::arg("byte", byte));

@@ -36,17 +36,17 @@ Stream::Stream(const Context& context)
   for (auto* event : {&start_, &stop_, &handover_}) check(api().cuEventCreate(event->out(), 0), "create an event");
 }
 
-Serial Stream::submit(std::span<const Command> commands) {
+Serial Stream::submit(std::span<const Command> commands, bool joins) {
   const Context::Scope scope(context_);
   const Serial serial = submitted_ + 1;
   if (is_brief(commands)) {
     Call call(movers_, commands.front());
     const bool announces = call.announce(mark_->address, serial);
-    if (!announces) mark_last();
+    if (!announces && !joins) mark_last();
     call.launch(handle_);
     if (announces) marked_ = serial;
   } else {
-    mark_last();
+    if (!joins) mark_last();
     for (const Command& command : commands) enqueue(command);
   }
   return submitted_ = serial;

@@ -12,7 +12,7 @@ namespace lanewise::backend::cuda {
 /// A device's one stream, and how far it has come.
 ///
 /// The device reports progress by storing a serial in pinned memory. A submission gets that mark only when another
-/// follows it; until then an idle stream says the same.
+/// follows it without joining it; until then an idle stream says the same.
 class Stream {
  public:
   explicit Stream(const Context& context);
@@ -20,7 +20,7 @@ class Stream {
   const Context& context() const { return context_; }
   const Movers& movers() const { return movers_; }
 
-  Serial submit(std::span<const Command> commands);
+  Serial submit(std::span<const Command> commands, bool joins);
   Serial submit(ExecutableHandle graph);
 
   /// Makes `other` wait for what has been submitted.

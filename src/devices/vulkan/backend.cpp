@@ -50,7 +50,7 @@ class VulkanGpu final : public Gpu {
   }
   std::unique_ptr<Pipeline> load(const Binary& binary) override { return std::make_unique<Kernel>(device_, binary); }
 
-  Serial submit(std::span<const Command> commands) override { return queue_.submit(commands); }
+  Serial submit(std::span<const Command> commands, bool joins) override { return queue_.submit(commands, joins); }
   std::unique_ptr<Replayable> keep(std::span<const Command> commands) override {
     return std::make_unique<KeptBuffer>(queue_, commands);
   }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <utility>
 
 #include "core/abi.hpp"
 #include "devices/common/commands.hpp"
-#include "devices/vulkan/grid_guard.hpp"
 #include "devices/vulkan/memory.hpp"
 
 namespace lanewise::backend::vulkan {
@@ -16,17 +16,15 @@ constexpr std::uint64_t kScratchBytes = 256 << 10;
 /// The most that one command can take from the scratch memory.
 constexpr std::uint64_t kScratchPerCommand = abi::kMaxArgumentBytes + 2 * kAlignment;
 
+/// Past this, the transfer engine's rate makes up for its late start.
+constexpr std::uint64_t kMaxMovedBytes = 1 << 20;
+
 template <typename Value>
 std::span<const std::byte> bytes_of(const Value& value) {
   return std::as_bytes(std::span(&value, 1));
 }
 
 const Kernel& kernel_of(const Launch& launch) { return static_cast<const Kernel&>(*launch.pipeline); }
-
-bool is_plain_launch(const Command& command) {
-  const auto* launch = std::get_if<Launch>(&command.work);
-  return launch && !launch->grid_from && !kernel_of(*launch).spills_arguments();
-}
 
 }  // namespace
 
@@ -38,7 +36,10 @@ constexpr Encoder::Use Encoder::kIndirect{VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, V
 constexpr Encoder::Use Encoder::kAnything{kCompute.stages | kTransfer.stages | kIndirect.stages,
                                           kCompute.access | kTransfer.access | kIndirect.access};
 
-Encoder::Encoder(Device& device) : device_(device), scratch_(allocate_memory(device, kScratchBytes, Placement::Device)) {}
+Encoder::Encoder(Device& device)
+    : device_(device), scratch_(allocate_memory(device, kScratchBytes, Placement::Device)) {
+  if (device.adapter.info.is_gpu) mover_.emplace(device, word_mover());
+}
 
 void Encoder::prepare(std::span<const Command> commands) {
   for (const Command& command : commands) {
@@ -50,19 +51,25 @@ void Encoder::prepare(std::span<const Command> commands) {
 }
 
 void Encoder::encode(VkCommandBuffer buffer, std::span<const Command> commands) {
-  buffer_ = buffer;
-  bound_ = VK_NULL_HANDLE;
-  const Use use = std::ranges::all_of(commands, is_plain_launch) ? kCompute : kAnything;
-  scratch_used_ = kScratchBytes;
+  if (std::exchange(buffer_, buffer) != buffer) {
+    bound_ = VK_NULL_HANDLE;
+    scratch_used_ = kScratchBytes;
+  }
+  const Use use =
+      std::ranges::all_of(commands, [this](const auto& each) { return only_computes(each); }) ? kCompute : kAnything;
   for (const Command& command : commands) {
-    // This holds for the first command too.
-    if (scratch_used_ + kScratchPerCommand > kScratchBytes) {
-      barrier(kAnything, use);
-      scratch_used_ = 0;
-    } else if (command.barrier) {
-      barrier(use, use);
+    const bool restarts_scratch = scratch_used_ + kScratchPerCommand > kScratchBytes;
+    if (restarts_scratch) scratch_used_ = 0;
+    if (restarts_scratch || (use.stages & ~held_back_) != 0 || command.barrier) {
+      const bool after_computing = !restarts_scratch && held_back_ == kCompute.stages && use.stages == kCompute.stages;
+      barrier(after_computing ? kCompute : kAnything, use);
+      held_back_ = use.stages;
     }
-    std::visit([this](const auto& work) { add(work); }, command.work);
+    if (const std::optional<WordMove> move = as_word_move(command)) {
+      add(*move);
+    } else {
+      std::visit([this](const auto& work) { add(work); }, command.work);
+    }
   }
 }
 
@@ -70,6 +77,28 @@ void Encoder::finish(VkCommandBuffer buffer) {
   buffer_ = buffer;
   barrier(kAnything, {VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT});
   check(device_.vkEndCommandBuffer(buffer), "record commands");
+  buffer_ = VK_NULL_HANDLE;
+}
+
+std::optional<WordMove> Encoder::as_word_move(const Command& command) const {
+  const auto move = [&](const Range& to, std::uint64_t source, bool copies) -> std::optional<WordMove> {
+    if (!mover_ || to.size > kMaxMovedBytes || (address_of(to) | to.size | (copies ? source : 0)) % 4 != 0) return {};
+    return WordMove{address_of(to), source, static_cast<std::uint32_t>(to.size / 4), copies};
+  };
+  if (const auto* copy = std::get_if<Copy>(&command.work)) return move(copy->to, address_of(copy->from), true);
+  const auto* fill = std::get_if<Fill>(&command.work);
+  return fill && fill->width <= 4 ? move(fill->to, widened_pattern(*fill), false) : std::nullopt;
+}
+
+bool Encoder::only_computes(const Command& command) const {
+  const auto* launch = std::get_if<Launch>(&command.work);
+  return launch ? !launch->grid_from && !kernel_of(*launch).spills_arguments() : as_word_move(command).has_value();
+}
+
+void Encoder::add(const WordMove& move) {
+  bind(mover_->pipeline({}, 0));
+  push(0, bytes_of(move));
+  device_.vkCmdDispatch(buffer_, round_up(move.count, kMoverThreads) / kMoverThreads, 1, 1);
 }
 
 void Encoder::add(const Launch& launch) {
@@ -132,7 +161,8 @@ void Encoder::fill_by_copying(const Range& to, std::uint64_t pattern) {
 
 void Encoder::barrier(Use before, Use after) {
   const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
-                               before.access & (VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT), after.access};
+                               before.access & (VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT),
+                               after.access};
   device_.vkCmdPipelineBarrier(buffer_, before.stages, after.stages, 0, 1, &memory, 0, nullptr, 0, nullptr);
 }
 

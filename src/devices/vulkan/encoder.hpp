@@ -6,6 +6,7 @@
 
 #include "core/backend.hpp"
 #include "devices/vulkan/kernel.hpp"
+#include "devices/vulkan/shaders.hpp"
 
 namespace lanewise::backend::vulkan {
 
@@ -17,7 +18,7 @@ class Encoder {
 
   /// Compiles what the commands need, after which encoding them cannot fail.
   void prepare(std::span<const Command> commands);
-  /// The commands wait for everything before them.
+  /// The first command in a buffer waits for everything before it.
   void encode(VkCommandBuffer buffer, std::span<const Command> commands);
   /// Ends the buffer, with what it wrote made visible to the host.
   void finish(VkCommandBuffer buffer);
@@ -33,6 +34,10 @@ class Encoder {
   static const Use kIndirect;
   static const Use kAnything;
 
+  std::optional<WordMove> as_word_move(const Command& command) const;
+  bool only_computes(const Command& command) const;
+
+  void add(const WordMove& move);
   void add(const Launch& launch);
   void add(const Copy& copy);
   void add(const Fill& fill);
@@ -46,12 +51,16 @@ class Encoder {
   void fill_by_copying(const Range& to, std::uint64_t pattern);
 
   Device& device_;
-  /// For spilled arguments, patterns and guarded grids. Each `encode` starts with a barrier, and may use all of it.
+  /// For spilled arguments, patterns and guarded grids. Each buffer starts with a barrier, and may use all of it.
   std::unique_ptr<Memory> scratch_;
   std::optional<Kernel> guard_;
+  /// Only on a GPU, where a transfer after a launch has to wait for another engine.
+  std::optional<Kernel> mover_;
   VkCommandBuffer buffer_ = VK_NULL_HANDLE;
   VkPipeline bound_ = VK_NULL_HANDLE;
   std::uint64_t scratch_used_ = 0;
+  /// The stages that the last barrier between commands holds back.
+  VkPipelineStageFlags held_back_ = 0;
 };
 
 }  // namespace lanewise::backend::vulkan

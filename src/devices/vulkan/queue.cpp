@@ -6,6 +6,7 @@
 
 #include "core/diagnostics.hpp"
 #include "devices/common/commands.hpp"
+#include "devices/common/gpu.hpp"
 #include "devices/common/registry.hpp"
 
 namespace lanewise::backend::vulkan {
@@ -13,26 +14,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kMaxHeld = 8;
 constexpr Serial kMaxInFlight = 1024;
-/// A launch of more threads may well take longer than handing it over.
-constexpr std::uint64_t kSmallLaunchThreads = 1 << 16;
 /// Waking from the driver's own wait takes tens of microseconds, which matters little only to longer waits.
 constexpr Clock::duration kGpuSpin = 5ms;
 /// A software device needs the core.
 constexpr Clock::duration kSoftwareSpin = 0ms;
 constexpr auto kExitPatience = 5s;
-
-bool is_small_launch(const Command& command) {
-  const auto* launch = std::get_if<Launch>(&command.work);
-  return launch && !launch->grid_from && launch->grid.volume() <= kSmallLaunchThreads / launch->block.volume();
-}
-
-bool is_small(std::span<const Command> commands) {
-  return commands.size() <= kMaxHeld && std::ranges::all_of(commands, [](const Command& command) {
-           return is_small_launch(command) || is_brief({&command, 1});
-         });
-}
 
 }  // namespace
 
@@ -52,10 +39,12 @@ class Queue::FlushTask final : public Task {
   Queue& queue_;
 };
 
-Queue::Queue(Device& device) : device_(device), encoder_(device), timeline_(device), pool_(device), timestamps_(device) {
+Queue::Queue(Device& device)
+    : device_(device), encoder_(device), timeline_(device), pool_(device), timestamps_(device) {
   const std::uint32_t family = device.adapter.queue_family;
   device.vkGetDeviceQueue(device.handle, family, 0, &handle_);
-  const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr, VK_SEMAPHORE_TYPE_TIMELINE};
+  const VkSemaphoreTypeCreateInfo type{VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, nullptr,
+                                       VK_SEMAPHORE_TYPE_TIMELINE};
   const VkSemaphoreCreateInfo semaphore{VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type};
   check(device.vkCreateSemaphore(device.handle, &semaphore, nullptr, timeline_.out()), "create a semaphore");
   const VkCommandPoolCreateInfo pool{VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, nullptr,
@@ -93,12 +82,12 @@ void Queue::close_all_at_exit() {
   }
 }
 
-Serial Queue::submit(std::span<const Command> commands) {
+Serial Queue::submit(std::span<const Command> commands, bool joins) {
   const Lock lock = lock_with_room();
   const bool timed = std::exchange(timing_, false);
   encoder_.prepare(commands);
-  encoder_.encode(append(timed || commands.empty() || is_brief(commands)), commands);
-  if (timed || (is_small(commands) && held_.size() < kMaxHeld)) {
+  encoder_.encode(append(joins || timed || commands.empty() || is_brief(commands)), commands);
+  if (timed || (is_small(commands) && submitted_ - flushed_ < kMaxJoined)) {
     flush_later();
   } else {
     flush();

@@ -20,7 +20,7 @@ class Queue {
   explicit Queue(Device& device);
   ~Queue();
 
-  Serial submit(std::span<const Command> commands);
+  Serial submit(std::span<const Command> commands, bool joins);
 
   /// A command buffer to submit many times, until it is given to `release`.
   VkCommandBuffer keep(std::span<const Command> commands);
