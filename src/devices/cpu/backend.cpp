@@ -65,10 +65,6 @@ class CpuBackend final : public Backend {
   const Target& target() const override { return target_; }
 
   std::unique_ptr<Memory> allocate(std::uint64_t size, Placement /*placement*/) override {
-    // The system would promise more than it has, and kill the process when a kernel touched it.
-    if (size > info_.memory_bytes) {
-      fail(ErrorKind::OutOfMemory, "{} bytes do not fit in the host's {}", size, info_.memory_bytes);
-    }
     return allocate_zeros(size);
   }
 

@@ -23,6 +23,12 @@ PackedKernel pack_kernel(const Source& source, CompileOptions options, const std
   const Specialization generic{.distinct_buffers = source.language == Language::Wgsl};
   for (const Target& target : targets) {
     kernel.binaries.push_back({target, detail::generate(source, kernel.program, target, generic, nullptr)});
+    if (target.kind != TargetKind::Spirv) continue;
+    // A driver that leaves long loops early needs code that notices, and other drivers should not pay for that.
+    Target limited = target;
+    limited.set(Feature::LimitedLoops);
+    Binary checked = detail::generate(source, kernel.program, limited, generic, nullptr);
+    if (checked.code != kernel.binaries.back().binary.code) kernel.binaries.push_back({limited, std::move(checked)});
   }
   kernel.program.code.clear();
   kernel.program.dependencies.clear();
@@ -80,7 +86,7 @@ std::vector<std::string> Package::entry_points() const { return contents_->entry
 std::vector<std::string> Package::targets() const {
   std::vector<std::string> names;
   for (const PackedBinary& packed : contents_->kernels.front().binaries) {
-    names.push_back(detail::target_name(packed.target));
+    if (!packed.target.has(Feature::LimitedLoops)) names.push_back(detail::target_name(packed.target));
   }
   return names;
 }

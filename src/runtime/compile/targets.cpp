@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/backend.hpp"
 #include "core/diagnostics.hpp"
@@ -90,7 +91,9 @@ std::string target_name(const Target& target) {
 }
 
 const PackedBinary* best_binary(const PackedKernel& kernel, const Target& device) {
-  const auto level = [](const PackedBinary& packed) { return family_and_level(packed.target.arch).second; };
+  const auto level = [](const PackedBinary& packed) {
+    return std::pair(family_and_level(packed.target.arch).second, std::popcount(packed.target.features));
+  };
   const PackedBinary* best = nullptr;
   for (const PackedBinary& packed : kernel.binaries) {
     if (runs_on(packed, device) && (best == nullptr || level(packed) > level(*best))) best = &packed;

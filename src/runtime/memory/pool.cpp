@@ -83,6 +83,10 @@ std::shared_ptr<Block> Pool::wrap(void* pointer, std::uint64_t size, std::shared
 
 Piece Pool::grow(std::uint64_t size) {
   const std::size_t count = std::clamp<std::uint64_t>(kSlabBytes / size, 1, kMaxPiecesPerSlab);
+  // The system would promise more than it has, and kill the process when a kernel touched it.
+  if (const DeviceInfo& info = backend_.info(); info.kind == DeviceKind::Cpu && reserved_ + size > info.memory_bytes) {
+    fail(ErrorKind::OutOfMemory, "the host has {} bytes", info.memory_bytes);
+  }
   const auto slab =
       std::make_shared<Slab>(Slab{nullptr, backend_.allocate(size * count, placement_), count, count - 1});
   const auto piece = [&](std::size_t index) {

@@ -32,6 +32,10 @@ std::string Subject::text() const {
 Use checked_use(const DeviceState& device, const AnyBuffer& buffer, bool read, bool written, Subject subject) {
   const Allocation& allocation = Access::allocation(buffer);
   if (&allocation.device != &device) {
+    if (allocation.device.queue.is_lost()) {
+      fail(ErrorKind::WrongDevice, "{} is {} of {}, which was lost with its buffers; upload the data again",
+           subject.text(), allocation.name(), device_id(allocation.device.info));
+    }
     fail(ErrorKind::WrongDevice, "{} is {} of {}, but the work is for {}; download it and upload it there",
          subject.text(), allocation.name(), device_id(allocation.device.info), device_id(device.info));
   }

@@ -50,7 +50,7 @@ class Queue {
   /// Lets issued work end, and prints its output and any failure that nobody waited for.
   void finish_at_exit() noexcept;
 
-  bool is_lost() const { return lost_; }
+  bool is_lost() noexcept;
 
  private:
   // These need the lock.
@@ -72,6 +72,8 @@ class Queue {
 
   /// Waits for a submission, passes on what was printed, and throws the first failure that is unreported.
   bool conclude(backend::Serial serial, backend::Deadline deadline = backend::Deadline::max());
+  /// True on a lost device too, where a wait throws at once.
+  bool has_ended(backend::Serial serial) noexcept;
   /// Notes a lost device on the way out.
   template <typename Call>
   auto watching(Call call);

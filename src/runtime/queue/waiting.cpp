@@ -22,7 +22,21 @@ bool Queue::is_ready(backend::Serial serial, Job* job) {
     if (!job->done) return false;
     serial = job->last_serial;
   }
-  return watching([&] { return backend_.completed() >= serial; });
+  return has_ended(serial);
+}
+
+bool Queue::has_ended(backend::Serial serial) noexcept {
+  try {
+    return watching([&] { return backend_.completed() >= serial; });
+  } catch (const Error&) {
+    return true;
+  }
+}
+
+/// The loss may have shown only in an allocation, which does not pass through the queue.
+bool Queue::is_lost() noexcept {
+  has_ended(0);
+  return lost_;
 }
 
 bool Queue::wait(backend::Serial serial, Job* job, backend::Deadline deadline) {
@@ -74,7 +88,8 @@ void Queue::cancel_all() {
   // Newest first, so that nothing starts because the work before it has been cancelled.
   const std::vector<std::shared_ptr<Job>> jobs = held_jobs();
   for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) cancel(0, job->get());
-  for (backend::Serial serial = device_.issued; serial > backend_.completed(); --serial) flight_.cancel(serial);
+  const backend::Serial completed = backend_.completed();
+  for (backend::Serial serial = device_.issued; serial > completed; --serial) flight_.cancel(serial);
 }
 
 void Queue::wait_until_unused(const Allocation& allocation) noexcept {
