@@ -1,2 +1,33 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-lanewise_test(runtime ${sources})
+add_library(lanewise_runtime_tests OBJECT ${sources})
+target_link_libraries(lanewise_runtime_tests PRIVATE lanewise_test_support)
+target_include_directories(lanewise_runtime_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# manual_test.cpp includes the manual with all but its C++ examples left out.
+set(manual ${PROJECT_SOURCE_DIR}/docs/api.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} text)
+string(REPLACE "```cpp\n" "*/\n" text "${text}")
+string(REPLACE "```\n" "/*\n" text "${text}")
+file(CONFIGURE OUTPUT api_examples.inc CONTENT "/* @text@*/\n" @ONLY)
+
+lanewise_test(runtime $<TARGET_OBJECTS:lanewise_runtime_tests>)
+
+# The same tests again, with the Vulkan device taken for a discrete GPU, and the tests that need fake devices.
+lanewise_sources(fakes fakes)
+lanewise_test(runtime_fakes ${fakes} $<TARGET_OBJECTS:lanewise_runtime_tests> RUNTIME)
+
+add_executable(test_runtime_probe programs/probe.cpp)
+target_compile_options(test_runtime_probe PRIVATE -O0)
+if(LANEWISE_SANITIZE)
+  # This spares a sanitized build the primitives.
+  target_link_libraries(test_runtime_probe PRIVATE lanewise_runtime lanewise_core)
+else()
+  target_link_libraries(test_runtime_probe PRIVATE lanewise)
+endif()
+add_dependencies(lanewise_runtime_tests test_runtime_probe)
+
+if(LANEWISE_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz_package programs/fuzz_package.cpp)
+  target_link_libraries(fuzz_package PRIVATE lanewise_runtime lanewise_core -fsanitize=fuzzer)
+endif()

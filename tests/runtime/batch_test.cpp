@@ -40,6 +40,27 @@ TEST_P(Batches, GiveEachLaunchItsOwnValues) {
   }
 }
 
+TEST_P(Batches, ReduceInStages) {
+  const Kernel fold = device().compile(wgsl(R"(
+    @group(0) @binding(0) var<storage, read> terms: array<u32>;
+    @group(0) @binding(1) var<storage, read_write> sums: array<u32>;
+    var<workgroup> sum: atomic<u32>;
+    @compute @workgroup_size(32) fn main(@builtin(global_invocation_id) id: vec3u) {
+      atomicAdd(&sum, terms[id.x]);
+      workgroupBarrier();
+      if (id.x % 32 == 0) { sums[id.x / 32] = atomicLoad(&sum); }
+    })"));
+  Batch batch = device().batch();
+  auto terms = upload(counting(5000, 1));
+  while (terms.size() > 1) {
+    const auto sums = zeros((terms.size() + 31) / 32);
+    batch.run(fold, threads(terms.size()), terms, sums);
+    terms = sums;
+  }
+  batch.submit();
+  EXPECT_EQ(terms.at(0), 5000 * 5001 / 2);
+}
+
 TEST_P(Batches, AreListedCountedAndReset) {
   const auto x = zeros(700);
   Batch batch = device().batch("frame");

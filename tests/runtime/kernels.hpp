@@ -54,6 +54,9 @@ class RuntimeTest : public DeviceTest {
   const Kernel& add() const { return shared(cuda(kAdd)); }
   const Kernel& poke() const { return shared(cuda(kPoke, "poke.cu")); }
 
+  /// Some tests take lavapipe for a GPU.
+  bool has_real_gpu() const { return device().info().is_gpu && !device().info().driver.starts_with("llvmpipe"); }
+
   Buffer<std::uint32_t> zeros(std::size_t size) const { return device().zeros<std::uint32_t>(size); }
   Buffer<std::uint32_t> upload(const Words& words) const { return device().upload(words); }
   Ticket add_to(const Buffer<std::uint32_t>& x, std::uint32_t amount) const {
