@@ -65,7 +65,7 @@ class Contender:
 
 
 def build(name: str, compiler: str, source: str, *flags: str | Path) -> Path:
-    program = BUILD / "bin" / f"lanewise_bench_{name}"
+    program = Path(BUILD, "bin", f"lanewise_bench_{name}")
     if not program.exists() or program.stat().st_mtime < max(file.stat().st_mtime for file in HERE.iterdir()):
         subprocess.run([compiler, "-std=c++20", "-O2", HERE / source, *flags, "-o", program], check=True)
     return program
