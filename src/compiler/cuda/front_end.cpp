@@ -59,6 +59,11 @@ std::optional<KernelForm> attempt(const Source& source, const CompileOptions& op
     throw session.error(causes, in_entry ? ErrorKind::EntryPoint : ErrorKind::Compile);
   }
   lower(kernel, session.generator());
+  for (const llvm::Function& function : *kernel.module) {
+    if (!function.isDeclaration() || function.use_empty() || function.getName().contains('.')) continue;
+    const std::vector<Problem> errors = lessons.errors_within(function.getName());
+    if (!errors.empty()) throw session.error(errors, ErrorKind::Compile);
+  }
   kernel.program.interface.entry = entry.title;
   kernel.program.dependencies = session.dependencies();
   return kernel;

@@ -86,7 +86,7 @@ class Selector {
   /// Visits the tokens of a declaration, less the bodies and members that are left out.
   void visit(std::size_t index, llvm::function_ref<void(std::size_t)> visitor) const {
     const Declaration& declaration = all_[index];
-    const bool loses_body = declaration.body != kNone && !keeps_body(declaration);
+    const bool loses_body = declaration.body != kNone && (!keeps_body(declaration) || lessons_.has_broken_body(index));
     // A member cannot be declared again outside its class.
     if (lessons_.is_dropped(index) || (loses_body && declaration.is_qualified)) return;
 
@@ -151,7 +151,16 @@ bool Lessons::exclude(const Outline& outline, std::size_t token, const Problem& 
   const std::vector<Declaration>& all = outline.declarations();
   const Declaration& holder = all[index];
   const bool is_chosen = holder.is_kernel && name_of(outline.tokens()[holder.name]) == kernel;
-  if (holder.kind == Kind::Namespace || is_chosen || (holder.body != kNone && token >= holder.body)) return false;
+  if (holder.kind == Kind::Namespace || is_chosen) return false;
+  if (holder.body != kNone && token >= holder.body) {
+    // Types and constants may depend on the body of such a function.
+    const auto shows_body = [](const Token& word) {
+      return word.isOneOf(tok::kw_auto, tok::kw_constexpr, tok::kw_consteval);
+    };
+    if (std::any_of(&outline.tokens()[holder.begin], &outline.tokens()[holder.body], shows_body)) return false;
+    return broken_bodies_.try_emplace(index, name_of(outline.tokens()[holder.name]), root_causes(problem).front())
+        .second;
+  }
   // Device code cannot call a host function, nor have an operand of the unknown type that an operator asks for.
   if (holder.is_host_function() || holder.is_operator || holder.kind == Kind::Directive) {
     return dropped_.insert(index).second;
@@ -162,6 +171,14 @@ bool Lessons::exclude(const Outline& outline, std::size_t token, const Problem& 
   bool learned = dropped_.insert(index).second;
   for (const StringRef name : all[index].names) learned |= banned_.try_emplace(name, cause).second;
   return learned;
+}
+
+std::vector<Problem> Lessons::errors_within(StringRef symbol) const {
+  std::vector<Problem> errors;
+  for (const auto& [name, problem] : llvm::make_second_range(broken_bodies_)) {
+    if (symbol.contains(name)) errors.push_back(problem);
+  }
+  return errors;
 }
 
 std::vector<Problem> Lessons::root_causes(llvm::ArrayRef<Problem> problems) const {

@@ -5,6 +5,8 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/StringSet.h>
 
+#include <map>
+
 #include "compiler/cuda/outline.hpp"
 #include "compiler/cuda/problems.hpp"
 
@@ -14,7 +16,8 @@ namespace lanewise::compiler::cuda {
 ///
 /// An error is never ignored: the declaration that has it is left out of the next attempt, which must have no error at
 /// all. Nor may leaving it out change what the kernel means, so unless device code could never have chosen it, every
-/// declaration of that name goes too, and any use of the name fails.
+/// declaration of that name goes too, and any use of the name fails. A function with an error in its body loses only
+/// that, and the error comes back if the kernel calls it.
 class Lessons {
  public:
   /// False if there was nothing new to learn, so that another attempt would end the same way.
@@ -23,6 +26,10 @@ class Lessons {
   /// The problems, with those that a banned name caused replaced by the reason for the ban.
   std::vector<Problem> root_causes(llvm::ArrayRef<Problem> problems) const;
 
+  /// The errors that cost a function its body, if that function may be the one with this symbol.
+  std::vector<Problem> errors_within(llvm::StringRef symbol) const;
+
+  bool has_broken_body(std::size_t function) const { return broken_bodies_.contains(function); }
   bool is_dropped(std::size_t declaration) const { return dropped_.contains(declaration); }
   bool is_banned(llvm::StringRef name) const { return banned_.contains(name); }
   bool is_undefined_operator(std::size_t token) const { return undefined_operators_.contains(token); }
@@ -34,6 +41,8 @@ class Lessons {
 
   llvm::DenseSet<std::size_t> dropped_;
   llvm::StringMap<Problem> banned_;
+  /// With the function's name.
+  std::map<std::size_t, std::pair<std::string, Problem>> broken_bodies_;
   llvm::DenseSet<std::size_t> undefined_operators_;
   llvm::DenseSet<std::size_t> constructed_;
 };

@@ -66,6 +66,15 @@ TEST(CudaErrors, NeverFallBackFromABrokenSpecializationOrOverload) {
                Compile, "kernel.cu:1:", "'Unknown'");
 }
 
+TEST(CudaErrors, InAFunctionsBodyMatterOnlyIfItIsCalled) {
+  const std::string head =
+      "struct S { __device__ int good() { return 1; }\n__device__ int bad() { return glm::one(); } };\n"
+      "__device__ int f(long) { return 1; }\n__device__ int f(int) { return oops; }\n";
+  EXPECT_EQ(compile(head + kernel_with("*x = S().good() + f(1L);")).entry, "k");
+  EXPECT_ERROR(compile(head + kernel_with("*x = S().bad();")), Compile, "kernel.cu:2:", "'glm'");
+  EXPECT_ERROR(compile(head + kernel_with("*x = f(1);")), Compile, "kernel.cu:4:", "'oops'");
+}
+
 TEST(CudaErrors, IncludeFailedAssertionsAndErrorDirectives) {
   EXPECT_ERROR(compile("static_assert(sizeof(int) == 2, \"too wide\");" + kernel_with("")), Compile, "too wide");
   EXPECT_ERROR(compile("#error pick a size\n" + kernel_with("")), Compile, "kernel.cu:1:", "pick a size");
