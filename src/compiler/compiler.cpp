@@ -6,6 +6,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include "compiler/form/matrices.hpp"
 #include "compiler/front_ends.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/targets.hpp"
@@ -51,6 +52,7 @@ Binary generate_binary(const Program& program, const Target& target, const Speci
   if (!module) internal_error("unreadable program: " + llvm::toString(module.takeError()));
   kernel.module = std::move(*module);
   LW_PASS(specialize, kernel, specialization);
+  LW_PASS(expand_matrices, kernel, target);
 
   Binary binary = target.kind == TargetKind::Ptx     ? ptx::generate(kernel, target)
                   : target.kind == TargetKind::Spirv ? spirv::generate(kernel, target)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -40,6 +41,7 @@ enum class Feature : std::uint8_t {
   RoundsToEvenF16,
   FusedFma,      ///< `Fma` rounds once.
   LimitedLoops,  ///< The driver silently leaves a loop after 65,535 trips.
+  MatrixUnits,   ///< Cooperative 16x8x16 products of halves, held by the lanes as `MatrixMultiply` has them.
 };
 
 /// Everything about a device that affects the code made for it.
@@ -56,7 +58,14 @@ struct Target {
 
   constexpr bool has(Feature feature) const { return (features >> static_cast<unsigned>(feature) & 1) != 0; }
   constexpr void set(Feature feature, bool present = true) {
-    features |= std::uint64_t{present} << static_cast<unsigned>(feature);
+    const std::uint64_t bit = std::uint64_t{1} << static_cast<unsigned>(feature);
+    features = present ? features | bit : features & ~bit;
+  }
+
+  /// Whether the device multiplies matrices of halves in one instruction.
+  bool has_matrix_units() const {
+    if (kind != TargetKind::Ptx) return has(Feature::MatrixUnits);
+    return std::strtol(arch.c_str() + arch.find('_') + 1, nullptr, 10) >= 80;
   }
 
   friend bool operator==(const Target&, const Target&) = default;

@@ -82,6 +82,8 @@ llvm::Type* type_of(char letter, llvm::Type* overload, LLVMContext& context) {
       return llvm::Type::getInt32Ty(context);
     case 'l':
       return llvm::Type::getInt64Ty(context);
+    case 'f':
+      return llvm::Type::getFloatTy(context);
     case 'p':
       return PointerType::get(context, 0);
     default:

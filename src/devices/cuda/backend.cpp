@@ -51,7 +51,8 @@ DeviceInfo describe(std::uint32_t index) {
                      .max_workgroup_bytes = attribute(DeviceAttribute::MaxSharedBytesOptIn),
                      .max_buffer_bytes = memory},
           .architecture = fmt::format("sm_{}{}", attribute(DeviceAttribute::CapabilityMajor),
-                                      attribute(DeviceAttribute::CapabilityMinor))};
+                                      attribute(DeviceAttribute::CapabilityMinor)),
+          .has_matrix_units = attribute(DeviceAttribute::CapabilityMajor) >= 8};
 }
 
 std::vector<DeviceInfo> list() {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "devices/vulkan/features.hpp"
+#include "devices/vulkan/matrices.hpp"
 #include "devices/vulkan/memory.hpp"
 
 namespace lanewise::backend::vulkan {
@@ -115,7 +116,8 @@ DeviceInfo describe_device(const Adapter& adapter, const Properties& properties)
           .limits = {.max_threads_per_group = adapter.limits.maxComputeWorkGroupInvocations,
                      .max_group_size = {group[0], group[1], group[2]},
                      .max_workgroup_bytes = adapter.limits.maxComputeSharedMemorySize,
-                     .max_buffer_bytes = (largest / kAlignment - 1) * kAlignment}};
+                     .max_buffer_bytes = (largest / kAlignment - 1) * kAlignment},
+          .has_matrix_units = adapter.target.has_matrix_units()};
 }
 
 /// A family without graphics answers sooner, and does not hold up the display.
@@ -153,6 +155,10 @@ std::optional<Adapter> examine(VkPhysicalDevice device) {
   describe_subgroups(properties, adapter.target);
   describe_floats(properties.v12, adapter.target);
   describe_quirks(properties, adapter.target);
+  // Vulkan leaves open which lane holds which element, so only the driver whose order has been seen is trusted.
+  const bool has_known_order = properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+  adapter.target.set(Feature::MatrixUnits,
+                     adapter.target.has(Feature::MatrixUnits) && has_known_order && multiplies_halves(device));
   adapter.info = describe_device(adapter, properties);
   return adapter;
 }

@@ -19,6 +19,7 @@ Features::Features(VkPhysicalDevice device)
   extend(VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME, explicit_layout_);
   extend(VK_KHR_MAINTENANCE_4_EXTENSION_NAME, maintenance4_);
   extend("VK_KHR_shader_maximal_reconvergence", reconvergence_);
+  extend("VK_KHR_cooperative_matrix", matrices_);
   instance().vkGetPhysicalDeviceFeatures2(device, &head_);
   drop_unused();
 }
@@ -28,6 +29,7 @@ void Features::drop_unused() {
   const VkPhysicalDeviceFeatures core = head_.features;
   head_.features = {
       .shaderFloat64 = core.shaderFloat64, .shaderInt64 = core.shaderInt64, .shaderInt16 = core.shaderInt16};
+  matrices_.cooperativeMatrixRobustBufferAccess = VK_FALSE;
   v11_.protectedMemory = VK_FALSE;
   v12_.bufferDeviceAddressCaptureReplay = VK_FALSE;
   v12_.bufferDeviceAddressMultiDevice = VK_FALSE;
@@ -57,6 +59,7 @@ void Features::describe(Target& target) const {
       {Feature::WorkgroupAtomicAddF64, float_atomics_.shaderSharedFloat64AtomicAdd},
       {Feature::SubgroupExtendedTypes, v12_.shaderSubgroupExtendedTypes},
       {Feature::MemoryModel, v12_.vulkanMemoryModel && v12_.vulkanMemoryModelDeviceScope},
+      {Feature::MatrixUnits, matrices_.cooperativeMatrix && v12_.shaderFloat16 && v12_.vulkanMemoryModel},
       {Feature::MaximalReconvergence, reconvergence_.shaderMaximalReconvergence},
       {Feature::ExplicitWorkgroupLayout, explicit_layout_.workgroupMemoryExplicitLayout &&
                                              explicit_layout_.workgroupMemoryExplicitLayout8BitAccess &&

@@ -32,6 +32,14 @@ class Features {
     VkBool32 shaderMaximalReconvergence = VK_FALSE;
   };
 
+  /// From VK_KHR_cooperative_matrix, likewise.
+  struct Matrices {
+    VkStructureType sType = static_cast<VkStructureType>(1000506000);
+    void* pNext = nullptr;
+    VkBool32 cooperativeMatrix = VK_FALSE;
+    VkBool32 cooperativeMatrixRobustBufferAccess = VK_FALSE;
+  };
+
   void drop_unused();
 
   const std::vector<VkExtensionProperties> offered_;
@@ -47,6 +55,7 @@ class Features {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR};
   VkPhysicalDeviceMaintenance4Features maintenance4_{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES};
   Reconvergence reconvergence_;
+  Matrices matrices_;
 };
 
 }  // namespace lanewise::backend::vulkan

@@ -25,8 +25,9 @@ constexpr Failure kFailures[] = {
     {VK_ERROR_LAYER_NOT_PRESENT, ErrorKind::NoDevice, "the validation layer is not installed"},
 };
 
-VkBool32 stop_at_complaint(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/, VkDebugUtilsMessageTypeFlagsEXT /*type*/,
-                           const VkDebugUtilsMessengerCallbackDataEXT* data, void* /*user*/) {
+VkBool32 stop_at_complaint(VkDebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                           VkDebugUtilsMessageTypeFlagsEXT /*type*/, const VkDebugUtilsMessengerCallbackDataEXT* data,
+                           void* /*user*/) {
   fmt::print(stderr, "lanewise: {}\n", data->pMessage);
   std::abort();
 }
@@ -59,7 +60,8 @@ struct Validation {
   }
 
   const char* layer = "VK_LAYER_KHRONOS_validation";
-  std::array<const char*, 2> extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME, VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
+  std::array<const char*, 2> extensions = {VK_EXT_DEBUG_UTILS_EXTENSION_NAME,
+                                           VK_EXT_VALIDATION_FEATURES_EXTENSION_NAME};
   VkValidationFeatureEnableEXT synchronization = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
   VkValidationFeaturesEXT features{.sType = VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT,
                                    .enabledValidationFeatureCount = 1,
@@ -71,6 +73,7 @@ Instance load() {
   PFN_vkGetInstanceProcAddr look_up = nullptr;
   bind_function(look_up, dlsym(open_library("libvulkan.so.1", "the Vulkan loader"), kLookUp), kLookUp);
   Instance loaded;
+  loaded.vkGetInstanceProcAddr = look_up;
 #define LANEWISE_VK_GLOBAL(name) bind_function(loaded.name, look_up(nullptr, #name), #name);
 #include "devices/vulkan/functions.def"
 

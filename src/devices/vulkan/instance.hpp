@@ -15,6 +15,7 @@ struct Instance {
 #define LANEWISE_VK_INSTANCE(name) PFN_##name name = nullptr;
 #include "devices/vulkan/functions.def"
 
+  PFN_vkGetInstanceProcAddr vkGetInstanceProcAddr = nullptr;
   VkInstance handle = VK_NULL_HANDLE;
   Origin origin;
 };

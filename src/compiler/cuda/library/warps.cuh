@@ -6,6 +6,10 @@ __device__ void sync_lanes(unsigned members) asm("lw.subgroup_barrier");
 __device__ unsigned ballot_word(unsigned members, bool predicate, int word) asm("lw.ballot");
 __device__ unsigned shuffle_word(unsigned members, unsigned value, unsigned source) asm("lw.shuffle");
 
+typedef float matrix_tile __attribute__((ext_vector_type(4)));
+__device__ matrix_tile matrix_multiply(int format, unsigned a0, unsigned a1, unsigned a2, unsigned a3, unsigned b0,
+                                       unsigned b1, float c0, float c1, float c2, float c3) asm("lw.matrix_multiply");
+
 // As `members`, it means whichever lanes are active.
 constexpr unsigned active = 0;
 

@@ -144,6 +144,8 @@ class Lowering {
         return builder_.CreateBinaryIntrinsic(Intrinsic::cttz, active(), builder_.getTrue());
       case Op::Reduce:
         return word(kReductions[constant_operand(call, 1)], {call.getArgOperand(0), active()});
+      case Op::MatrixMultiply:
+        return lower_matrix_multiply(builder_, call);
       case Op::Opaque:
         return call.getArgOperand(0);
       case Op::Argument:

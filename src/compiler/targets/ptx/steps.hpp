@@ -12,6 +12,8 @@ bool is_native(const llvm::CallInst& reduction, unsigned sm);
 /// Turns Lanewise's operations, `Argument` aside, into NVVM's, and gives atomics and fences their scopes.
 void lower_operations(KernelForm& kernel);
 
+llvm::Value* lower_matrix_multiply(llvm::IRBuilderBase& builder, llvm::CallInst& call);
+
 /// Puts tables and workgroup variables where CUDA has room for them. Returns the workgroup variables' size.
 std::uint64_t place_variables(KernelForm& kernel);
 

@@ -15,7 +15,7 @@ bool is_reduction(const Value* value) {
 
 bool exchanges(const Value* value) {
   return is_reduction(value) ||
-         is_contained({Op::Ballot, Op::Shuffle, Op::FirstLane, Op::SubgroupBarrier}, op_of(value));
+         is_contained({Op::Ballot, Op::Shuffle, Op::FirstLane, Op::SubgroupBarrier, Op::MatrixMultiply}, op_of(value));
 }
 
 bool shows_width(const Value* value) {

@@ -143,6 +143,8 @@ Id Writer::write_operation(CallInst& call, Op op) {
           out_.compute(spv::OpBitwiseAnd, word, {id(call.getArgOperand(2)), out_.word(binary_.subgroup_size - 1)});
       return collective(spv::OpGroupNonUniformShuffle, word, {id(call.getArgOperand(1)), lane});
     }
+    case Op::MatrixMultiply:
+      return write_matrix_multiply(call);
     case Op::Reduce:
       return write_reduction(call, spv::GroupOperationReduce);
     case Op::InclusiveScan:

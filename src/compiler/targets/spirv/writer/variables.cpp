@@ -35,6 +35,8 @@ void Writer::survey_memory() {
   }
   // The older model can only make buffers coherent across the whole device, past every cache on the way.
   uses_memory_model_ = (shares_buffers_ || has_volatile) && target_.has(Feature::MemoryModel);
+  // Cooperative matrices exist only in the newer one.
+  uses_memory_model_ |= !calls_to(kernel_.entry(), Op::MatrixMultiply).empty();
   if (uses_memory_model_) out_.require(spv::CapabilityVulkanMemoryModel);
   if (overlays_workgroup_) {
     out_.require("SPV_KHR_workgroup_memory_explicit_layout");

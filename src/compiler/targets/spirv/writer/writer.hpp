@@ -92,6 +92,9 @@ class Writer {
   Id write_reduction(llvm::CallInst& call, spv::GroupOperation extent);
   Id write_operation(llvm::CallInst& call, Op op);
 
+  // ---- matrices.cpp
+  Id write_matrix_multiply(llvm::CallInst& call);
+
   struct PhiOperand {
     std::size_t position;
     llvm::Value* value;

@@ -1,0 +1,1 @@
+lanewise_test(matrices matrices_test.cpp)
