@@ -31,6 +31,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(scalarize, kernel);
   if (isa.fused_multiply_add) LW_PASS(fuse_products, kernel);
   LW_PASS(split_inductions, kernel);
+  LW_PASS(unroll_rows, kernel);
 
   Schedule schedule;
   run_pass(*kernel.module, "keep_tallies", [&] { schedule.tallies = keep_tallies(kernel); });

@@ -65,10 +65,12 @@ void write_atomic(Gang& gang, Values& values, const Access& access) {
     lanes = gang.both(
         lanes, gang.splat(gang.builder.CreateICmpNE(operands[1], identity_of(*reduction, operands[1]->getType()))));
   }
-  Value* old =
-      gang.for_each_lane(lanes, operands, atomic.use_empty() ? nullptr : access.type, [&](ArrayRef<Value*> scalars) {
+  Value* old = gang.for_each_lane(
+      lanes, operands, atomic.use_empty() ? nullptr : access.type,
+      [&](ArrayRef<Value*> scalars) {
         return update_one(gang.builder, access, places.pointer(gang.builder, scalars[0]), scalars.drop_front());
-      });
+      },
+      access.is_local() ? Gang::Unroll::Yes : Gang::Unroll::No);
   if (old != nullptr) values.set(&atomic, old);
 }
 

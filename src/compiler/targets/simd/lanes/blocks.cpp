@@ -14,8 +14,6 @@ namespace {
 /// Offsets that stay below this cannot wrap round where addresses have 32 bits.
 constexpr std::uint64_t kMaxSpan = Scratch::kLimit / 4;
 
-Tags tags_from(std::int64_t start, unsigned count) { return to_vector<16>(seq<std::int64_t>(start, start + count)); }
-
 }  // namespace
 
 Blocks::Blocks(Gang& gang, Values& values, const Bundle& bundle, Path path)
@@ -32,6 +30,7 @@ Blocks::Blocks(Gang& gang, Values& values, const Bundle& bundle, Path path)
 std::optional<Blocks> Blocks::plan(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   const Shape& shape = values.shapes()[bundle[0].base];
   if (!shape.is_known() || shape.span(0, gang.width) >= kMaxSpan) return std::nullopt;
+  if (any_of(bundle, [&](const Access& member) { return member.base != bundle[0].base; })) return std::nullopt;
   Blocks blocks(gang, values, bundle, path);
   std::size_t chunks = 0;
   for (unsigned first = 0; first < gang.width; first += blocks.lanes_) {
@@ -171,10 +170,7 @@ ValueList Blocks::write(Value* lanes) const {
     for (auto [member, value] : zip_equal(parts, regroup(builder, sources, segment.places, lanes_)))
       member.push_back(value);
   }
-  ValueList results;
-  for (const auto [member, vectors] : zip_equal(bundle_, parts))
-    results.push_back(builder.CreateBitCast(gang_.concatenate(vectors), gang_.vector_of(member.type)));
-  return results;
+  return join_parts(gang_, bundle_, parts);
 }
 
 }  // namespace lanewise::compiler::simd

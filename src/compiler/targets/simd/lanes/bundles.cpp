@@ -1,6 +1,6 @@
 #include <llvm/ADT/SetVector.h>
 
-#include "compiler/targets/simd/lanes/memory.hpp"
+#include "compiler/targets/simd/lanes/rows.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
@@ -13,7 +13,7 @@ constexpr unsigned kReach = 200;
 constexpr std::uint64_t kMaxElementBytes = 128;
 
 /// The least distance between neighbouring lanes that differ; 0 if none do.
-std::uint64_t stride_of(const Shape& shape, unsigned width) {
+std::uint64_t lane_stride(const Shape& shape, unsigned width) {
   std::uint64_t stride = 0;
   for (unsigned lane = 1; shape.is_known() && lane < width; ++lane) {
     const std::uint64_t step = lane % shape.run == 0 ? 0 : shape.span(lane - 1, 2);
@@ -22,12 +22,16 @@ std::uint64_t stride_of(const Shape& shape, unsigned width) {
   return stride;
 }
 
-bool belongs(const Access& other, const Bundle& bundle, std::uint64_t stride) {
-  const Access& first = bundle[0];
-  return other.base == first.base && other.bytes() == first.bytes() && !other.is_volatile() &&
-         other.instruction->getOpcode() == first.instruction->getOpcode() && all_of(bundle, [&](const Access& member) {
+bool is_alike(const Access& other, const Access& first) {
+  return other.bytes() == first.bytes() && !other.is_volatile() &&
+         other.instruction->getOpcode() == first.instruction->getOpcode();
+}
+
+/// Whether `other` is one more field of the element, of `stride` bytes, that the bundle reaches.
+bool is_field(const Access& other, const Bundle& bundle, std::uint64_t stride) {
+  return other.base == bundle[0].base && all_of(bundle, [&](const Access& member) {
            const std::uint64_t apart = std::abs(other.offset - member.offset);
-           return apart != 0 && apart < stride && apart % first.bytes() == 0;
+           return apart != 0 && apart < stride && apart % other.bytes() == 0;
          });
 }
 
@@ -50,7 +54,8 @@ bool hoist(Value* value, Instruction& place) {
 bool is_in_the_way(Instruction& instruction, const std::optional<Access>& access, const Access& first) {
   if (!(first.is_load() ? instruction.mayWriteToMemory() : instruction.mayReadOrWriteMemory())) return false;
   if (is_prefetch(&instruction)) return false;
-  return !access || access->is_volatile() || access->is_local() == first.is_local();
+  return !access || access->is_volatile() ||
+         (access->is_local() == first.is_local() && !are_apart(instruction, *first.instruction));
 }
 
 }  // namespace
@@ -61,14 +66,19 @@ DenseMap<Instruction*, Bundle> bundle_accesses(BasicBlock& block, const Shapes& 
     const std::optional<Access> first = isa<LoadInst, StoreInst>(start) ? Access::of(*start) : std::nullopt;
     if (!first || bundles.contains(start)) continue;
     Bundle bundle{*first};
-    const std::uint64_t stride = stride_of(shapes[first->base], width);
-    const bool has_fields = stride > first->bytes() && stride <= kMaxElementBytes && !first->is_volatile();
-    unsigned distance = has_fields ? 0 : kReach;
+    const Shape& shape = shapes[first->base];
+    const std::uint64_t stride = lane_stride(shape, width);
+    const bool has_rows = !shape.is_known() || stride > kMaxElementBytes;
+    const auto belongs = [&](const Access& other) {
+      if (!is_alike(other, *first) || !(has_rows ? Rows::can_join(bundle, other) : is_field(other, bundle, stride)))
+        return false;
+      return !first->is_load() || (hoist(other.ok, *start) && hoist(other.base, *start));
+    };
+    unsigned distance = (has_rows || stride > first->bytes()) && !first->is_volatile() ? 0 : kReach;
     for (Instruction* next = start->getNextNode();
          next != nullptr && distance++ < kReach && bundle.size() < kMaxMembers; next = next->getNextNode()) {
       const std::optional<Access> other = Access::of(*next);
-      if (other && !bundles.contains(next) && belongs(*other, bundle, stride) &&
-          (!first->is_load() || hoist(other->ok, *start))) {
+      if (other && !bundles.contains(next) && belongs(*other)) {
         bundle.push_back(*other);
         distance = 0;
       } else if (is_in_the_way(*next, other, *first)) {

@@ -3,9 +3,13 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/targets/simd/prepare/access.hpp"
+
 namespace lanewise::compiler::simd {
 
 using namespace llvm;
+
+constexpr unsigned kUnrolledLanes = 8;
 
 bool is_all_ones(const Value* value) { return isa<Constant>(value) && cast<Constant>(value)->isAllOnesValue(); }
 bool is_zero(const Value* value) { return isa<Constant>(value) && cast<Constant>(value)->isNullValue(); }
@@ -153,31 +157,59 @@ Value* Gang::buffer(unsigned index) {
   return buffers_[index];
 }
 
+Value* Gang::staging() {
+  if (staging_ == nullptr) {
+    staging_ = new_variable(ArrayType::get(builder.getInt8Ty(), width * kCacheLine));
+    staging_->setAlignment(Align(isa.vector_bytes));
+  }
+  return staging_;
+}
+
+void Gang::for_each_bit(Value* lanes, function_ref<void(Value*)> body) {
+  Value* set = builder.CreateZExt(bits(lanes), builder.getInt64Ty());
+  when(builder.CreateIsNotNull(set), [&] {
+    repeat({set}, [&](MutableArrayRef<Value*> left) {
+      body(builder.CreateBinaryIntrinsic(Intrinsic::cttz, left[0], builder.getTrue()));
+      left[0] = builder.CreateAnd(left[0], builder.CreateSub(left[0], builder.getInt64(1)));
+      return builder.CreateIsNotNull(left[0]);
+    });
+  });
+}
+
 Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* result,
-                           function_ref<Value*(ArrayRef<Value*>)> body) {
+                           function_ref<Value*(ArrayRef<Value*>)> body, Unroll unroll) {
   const Align alignment(isa.vector_bytes);
+  const auto is_vector = [](Value* operand) { return operand != kLaneNumber && operand->getType()->isVectorTy(); };
   for (const auto [index, operand] : enumerate(operands)) {
-    if (operand->getType()->isVectorTy()) builder.CreateAlignedStore(operand, buffer(index), alignment);
+    if (is_vector(operand)) builder.CreateAlignedStore(operand, buffer(index), alignment);
   }
   Value* results = result != nullptr ? buffer(operands.size()) : nullptr;
   if (result != nullptr && !is_all_ones(lanes))
     builder.CreateAlignedStore(Constant::getNullValue(vector_of(result)), results, alignment);
 
-  Value* set = builder.CreateZExt(bits(lanes), builder.getInt64Ty());
-  when(builder.CreateIsNotNull(set), [&] {
-    repeat({set}, [&](MutableArrayRef<Value*> left) {
-      Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, left[0], builder.getTrue());
-      ValueList scalars(operands);
-      for (auto [index, scalar] : enumerate(scalars)) {
-        llvm::Type* type = scalar->getType()->getScalarType();
-        if (type != scalar->getType()) scalar = builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
-      }
-      Value* answer = body(scalars);
-      if (result != nullptr) builder.CreateStore(answer, builder.CreateGEP(result, results, lane));
-      left[0] = builder.CreateAnd(left[0], builder.CreateSub(left[0], builder.getInt64(1)));
-      return builder.CreateIsNotNull(left[0]);
+  const auto run = [&](Value* lane) {
+    ValueList scalars(operands);
+    for (auto [index, scalar] : enumerate(scalars)) {
+      if (scalar == kLaneNumber) scalar = lane;
+      llvm::Type* type = scalar->getType()->getScalarType();
+      if (is_vector(scalar)) scalar = builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
+    }
+    Value* answer = body(scalars);
+    if (result != nullptr) builder.CreateStore(answer, builder.CreateGEP(result, results, lane));
+  };
+  const auto every = [&] {
+    const unsigned step = std::min(width, kUnrolledLanes);
+    count_to(builder.getInt32(width), step, [&](Value* first) {
+      Value* start = builder.CreateZExt(first, builder.getInt64Ty());
+      for (unsigned lane = 0; lane < step; ++lane) run(builder.CreateAdd(start, builder.getInt64(lane)));
     });
-  });
+    return ValueList();
+  };
+  const auto some = [&] {
+    for_each_bit(lanes, run);
+    return ValueList();
+  };
+  choose(unroll == Unroll::Yes && !is_cold_ ? all(lanes) : builder.getFalse(), every, some);
   return result != nullptr ? builder.CreateAlignedLoad(vector_of(result), results, alignment) : nullptr;
 }
 

@@ -58,10 +58,18 @@ class Gang {
   /// Runs `body(i)` for i from 0, in steps of `step`, while it is below `end`, and at least once.
   void count_to(llvm::Value* end, unsigned step, llvm::function_ref<void(llvm::Value*)> body);
 
+  /// Whether a loop over lanes gets a faster copy for when all are on.
+  enum class Unroll : std::uint8_t { No, Yes };
+  /// As an operand of `for_each_lane`, this stands for the lane's number.
+  static constexpr llvm::Value* kLaneNumber = nullptr;
+
   /// Runs scalar code for each of `lanes` in order, on its elements of `operands`; a scalar operand serves all. The
   /// result has what `body` returns, and zero in the other lanes. `result` may be null.
   llvm::Value* for_each_lane(llvm::Value* lanes, llvm::ArrayRef<llvm::Value*> operands, llvm::Type* result,
-                             llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> body);
+                             llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> body,
+                             Unroll unroll = Unroll::No);
+  /// Memory with room for a cache line for each lane. Its contents last until the next user.
+  llvm::Value* staging();
 
   /// Notes a fault in the first of the `failed` lanes, if there is one and the workgroup has no fault yet.
   void note_fault(llvm::Value* failed, std::uint32_t site);
@@ -72,6 +80,7 @@ class Gang {
 
  private:
   llvm::Value* buffer(unsigned index);
+  void for_each_bit(llvm::Value* lanes, llvm::function_ref<void(llvm::Value*)> body);
   void store_fault(llvm::Value* failed, llvm::Value* sites);
 
   llvm::Function& function_;
@@ -79,6 +88,7 @@ class Gang {
   llvm::SmallPtrSet<llvm::BasicBlock*, 16> cold_blocks_;
   /// Loops over lanes do not nest, so they share these.
   llvm::SmallVector<llvm::AllocaInst*> buffers_;
+  llvm::AllocaInst* staging_ = nullptr;
   llvm::AllocaInst* fault_ = nullptr;
   /// In `pool_faults`, each lane's lowest site so far, or all ones.
   llvm::Value* pooled_sites_ = nullptr;

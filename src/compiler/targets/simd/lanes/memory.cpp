@@ -3,6 +3,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/targets/simd/lanes/blocks.hpp"
+#include "compiler/targets/simd/lanes/rows.hpp"
 
 namespace lanewise::compiler::simd {
 
@@ -71,11 +72,19 @@ ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle) {
 ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   if (path == Path::Careful) return write_carefully(gang, values, bundle);
   const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, path);
-  if (!blocks) return write_each_lane(gang, values, bundle);
-  return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes());
+  if (blocks) return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes());
+  const std::optional<Rows> rows = Rows::plan(gang, values, bundle);
+  return rows ? rows->write() : write_each_lane(gang, values, bundle);
 }
 
 }  // namespace
+
+ValueList join_parts(Gang& gang, const Bundle& bundle, ArrayRef<ValueList> parts) {
+  ValueList results;
+  for (const auto [member, vectors] : zip_equal(bundle, parts))
+    results.push_back(gang.builder.CreateBitCast(gang.concatenate(vectors), gang.vector_of(member.type)));
+  return results;
+}
 
 Value* pointer_at(Gang& gang, Value* base, std::int64_t offset) {
   IRBuilderBase& builder = gang.builder;
@@ -94,19 +103,28 @@ Check check_for(Gang& gang, Values& values, const Bundle& bundle) {
   const bool is_guarded = any_of(bundle, [](const Access& member) { return !is_all_ones(member.ok); });
   if (is_uniform(values, bundle[0])) return is_guarded ? Check::Ahead : Check::None;
   const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, Path::Usual);
-  if (!blocks) return Check::EachLane;
+  if (!blocks) {
+    const std::optional<Rows> rows = Rows::plan(gang, values, bundle);
+    return !rows ? Check::EachLane : is_guarded || !rows->is_sure() ? Check::Ahead : Check::None;
+  }
   const bool is_sure = values.shapes()[bundle[0].base].exact && (blocks->can_mask() || is_all_ones(gang.mask));
   return is_guarded || !is_sure ? Check::Ahead : Check::None;
 }
 
 Value* test_bundle(Gang& gang, Values& values, const Bundle& bundle) {
   if (is_uniform(values, bundle[0])) return values.lane(bundle[0].ok, 0);
-  Value* fits = values.shape_holds(bundle[0].base);
+  const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, Path::Usual);
+  if (!blocks) return Rows::plan(gang, values, bundle)->test();
+  // In a tile, a clamp often acts only in the lanes at its edge, which are switched off.
+  Value* base = bundle[0].base;
+  const bool skips_idle = bundle[0].is_local() && !values.shapes()[base].exact && !is_all_ones(gang.mask);
+  Value* fits = skips_idle ? values.shape_holds_in(gang.mask, base) : values.shape_holds(base);
   for (const auto [index, access] : enumerate(bundle)) {
-    if (index == 0 || access.ok != bundle[index - 1].ok)
-      fits = gang.both(fits, values.holds_in(gang.mask, access.ok, true));
+    if (index != 0 && access.ok == bundle[index - 1].ok) continue;
+    fits = gang.both(fits, skips_idle ? values.vector_holds_in(gang.mask, access.ok, true)
+                                      : values.holds_in(gang.mask, access.ok, true));
   }
-  return Blocks::plan(gang, values, bundle, Path::Usual)->can_mask() ? fits : gang.both(fits, gang.all(gang.mask));
+  return blocks->can_mask() ? fits : gang.both(fits, gang.all(gang.mask));
 }
 
 void write_bundle(Gang& gang, Values& values, const Bundle& bundle, Path path) {

@@ -6,7 +6,7 @@
 
 namespace lanewise::compiler::simd {
 
-/// Accesses that are written as one: all loads or all stores, of one size, at different offsets from one base.
+/// Accesses that are written as one: all loads or all stores, of one size, at different small distances from the first.
 using Bundle = llvm::SmallVector<Access, 4>;
 
 /// Finds the accesses in a block that reach different fields of one element for each lane, and moves them together.
@@ -27,6 +27,9 @@ void write_bundle(Gang& gang, Values& values, const Bundle& bundle, Path path);
 void write_atomic(Gang& gang, Values& values, const Access& access);
 /// Writes nothing unless the lanes lie close together.
 void write_prefetch(Gang& gang, Values& values, llvm::CallInst& call);
+
+/// Each member's vector, from its parts.
+ValueList join_parts(Gang& gang, const Bundle& bundle, llvm::ArrayRef<ValueList> parts);
 
 /// The pointer for a scalar `Access::base`.
 llvm::Value* pointer_at(Gang& gang, llvm::Value* base, std::int64_t offset);

@@ -38,6 +38,8 @@ Value* pick(IRBuilderBase& builder, ArrayRef<Tagged> sources, ArrayRef<std::int6
     result = builder.CreateShuffleVector(result, vector, order);
     for (auto [index, from] : enumerate(order)) from = from == PoisonMaskElem ? from : static_cast<int>(index);
   }
+  if (result == nullptr)
+    return Constant::getNullValue(FixedVectorType::get(sources[0].vector->getType()->getScalarType(), length));
   return ShuffleVectorInst::isIdentityMask(order, static_cast<int>(length))
              ? result
              : builder.CreateShuffleVector(result, order);

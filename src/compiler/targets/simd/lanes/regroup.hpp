@@ -1,12 +1,18 @@
 // Rearranging the elements of several vectors with few shuffles.
 #pragma once
 
+#include <llvm/ADT/Sequence.h>
+
 #include "compiler/targets/simd/lanes/gang.hpp"
 
 namespace lanewise::compiler::simd {
 
 /// Names for a vector's first elements. Elements of the same name have the same value.
 using Tags = llvm::SmallVector<std::int64_t, 16>;
+
+inline Tags tags_from(std::int64_t start, unsigned count) {
+  return llvm::to_vector<16>(llvm::seq<std::int64_t>(start, start + count));
+}
 
 struct Tagged {
   llvm::Value* vector;

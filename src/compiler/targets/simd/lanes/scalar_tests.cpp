@@ -24,6 +24,15 @@ bool is_size_test(Value* condition) {
 
 }  // namespace
 
+ICmpInst* range_check_in(Value* condition) {
+  Value* a = nullptr;
+  Value* b = nullptr;
+  if (match(condition, m_LogicalOr(m_Value(a), m_Value(b))))
+    condition = is_size_test(a) ? b : is_size_test(b) ? a : condition;
+  return match(condition, m_SpecificICmp(CmpInst::ICMP_ULT, m_Value(), m_Value())) ? cast<ICmpInst>(condition)
+                                                                                   : nullptr;
+}
+
 Value* Values::test_no_wrap(Value* value, unsigned first, unsigned count, bool is_signed) {
   const Shape& shape = shapes_[value];
   const std::uint64_t span = shape.span(first, count);
@@ -129,6 +138,7 @@ Value* Values::holds_in(Value* lanes, Value* condition, bool wanted) {
     }
     return holds;
   }
+  if (ICmpInst* check = range_check_in(condition); wanted && check != nullptr) condition = check;
   if (auto* test = dyn_cast<ICmpInst>(condition)) {
     const CmpInst::Predicate predicate = wanted ? test->getPredicate() : test->getInversePredicate();
     if (Value* holds = test_comparison(predicate, test->getOperand(0), test->getOperand(1))) return holds;
@@ -141,13 +151,20 @@ Value* Values::holds_in(Value* lanes, Value* condition, bool wanted) {
     if (match(condition, m_Not(m_Value(a)))) return holds_in(lanes, a, !wanted);
     const bool is_and = match(condition, m_LogicalAnd(m_Value(a), m_Value(b)));
     if (is_and || match(condition, m_LogicalOr(m_Value(a), m_Value(b)))) {
-      if (!is_and && wanted && is_size_test(b)) return holds_in(lanes, a, true);
-      if (!is_and && wanted && is_size_test(a)) return holds_in(lanes, b, true);
       Value* first = holds_in(lanes, a, wanted);
       Value* second = holds_in(lanes, b, wanted);
       return is_and == wanted ? gang_.both(first, second) : gang_.either(first, second);
     }
   }
+  return vector_holds_in(lanes, condition, wanted);
+}
+
+Value* Values::shape_holds_in(Value* lanes, Value* value) {
+  Value* expected = expand(value);
+  return builder_.CreateNot(gang_.any(gang_.both(lanes, builder_.CreateICmpNE(vector(value), expected))));
+}
+
+Value* Values::vector_holds_in(Value* lanes, Value* condition, bool wanted) {
   Value* failing = wanted ? builder_.CreateNot(vector(condition)) : vector(condition);
   return builder_.CreateNot(gang_.any(gang_.both(lanes, failing)));
 }

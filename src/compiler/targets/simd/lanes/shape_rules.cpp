@@ -203,9 +203,17 @@ class Rules {
     return as_guess(shape, Guess::SameQuotient);
   }
 
+  bool guards_divisor() const {
+    const auto* first = isa<SelectInst>(operation_) ? dyn_cast<ConstantInt>(operation_.getOperand(1)) : nullptr;
+    return first != nullptr && first->isOne() && all_of(operation_.uses(), [](const Use& use) {
+             return cast<Instruction>(use.getUser())->isIntDivRem() && use.getOperandNo() == 1;
+           });
+  }
+
   /// An index is clamped or replaced only at the edges, so the likely choice is the one that moves with the lane.
   Shape guessed_choice(const Shape& a, const Shape& b) const {
-    if (is_flat(a) && is_flat(b)) return {};
+    // The select that keeps a division from overflowing looks at the dividend too.
+    if (is_flat(a) && is_flat(b)) return guards_divisor() ? as_guess(b, Guess::TakesSecond) : Shape();
     Shape shape = is_flat(a) ? as_guess(b, Guess::TakesSecond) : as_guess(a, Guess::TakesFirst);
     if (is_flat(a) || is_flat(b)) return shape;
 

@@ -40,11 +40,10 @@ void merge_tally(Gang& gang, const Scratch& scratch, const Tally& tally) {
     Value* touched = builder.CreateICmpNE(builder.CreateBitCast(totals, bits),
                                           builder.CreateBitCast(gang.splat(tally.identity), bits));
     Value* start = pointer_at(gang, builder.CreateAdd(buffer, builder.CreateZExt(offset, buffer->getType())), 0);
-    gang.for_each_lane(touched, {builder.CreateStepVector(gang.vector_of(builder.getInt32Ty())), totals}, nullptr,
-                       [&](ArrayRef<Value*> scalars) {
-                         return builder.CreateAtomicRMW(tally.operation, builder.CreateGEP(type, start, scalars[0]),
-                                                        scalars[1], Align(bytes), AtomicOrdering::Monotonic);
-                       });
+    gang.for_each_lane(touched, {Gang::kLaneNumber, totals}, nullptr, [&](ArrayRef<Value*> scalars) {
+      return builder.CreateAtomicRMW(tally.operation, builder.CreateGEP(type, start, scalars[0]), scalars[1],
+                                     Align(bytes), AtomicOrdering::Monotonic);
+    });
   });
 }
 

@@ -44,6 +44,9 @@ class Values {
   /// A scalar that is true only if `condition` is `wanted` in all of `lanes`. It uses no vectors where it can, and may
   /// then be false because of a lane that does not matter.
   llvm::Value* holds_in(llvm::Value* lanes, llvm::Value* condition, bool wanted);
+  /// The same tests, made on vectors: they cost more, but look only at `lanes`.
+  llvm::Value* shape_holds_in(llvm::Value* lanes, llvm::Value* value);
+  llvm::Value* vector_holds_in(llvm::Value* lanes, llvm::Value* condition, bool wanted);
 
  private:
   llvm::Value* expand(llvm::Value* value);
@@ -63,6 +66,9 @@ class Values {
   llvm::DenseMap<std::pair<llvm::Value*, llvm::BasicBlock*>, llvm::Value*> cold_vectors_;
   unsigned depth_ = 0;
 };
+
+/// The `index < bound` that a guard's condition comes to; null if it has another form.
+llvm::ICmpInst* range_check_in(llvm::Value* condition);
 
 /// The instruction's work on other operands, which may be vectors.
 llvm::Value* rebuild(Gang& gang, llvm::Instruction& operation, llvm::ArrayRef<llvm::Value*> operands);

@@ -32,6 +32,13 @@ std::optional<Access> Access::of(Instruction& instruction) {
   return access;
 }
 
+bool are_apart(const Instruction& access, const Instruction& other) {
+  const MDNode* own = access.getMetadata(LLVMContext::MD_alias_scope);
+  const MDNode* excluded = other.getMetadata(LLVMContext::MD_noalias);
+  return own != nullptr && excluded != nullptr &&
+         all_of(own->operands(), [&](const MDOperand& scope) { return is_contained(excluded->operands(), scope); });
+}
+
 bool is_prefetch(const Value* value) { return match(value, m_Intrinsic<Intrinsic::prefetch>()); }
 
 Value* pointer_to(IRBuilderBase& builder, Value* base, std::int64_t offset) {

@@ -29,6 +29,9 @@ struct Access {
 
 inline constexpr std::uint64_t kCacheLine = 64;
 
+/// Whether the alias scopes of `specialize` keep two accesses apart.
+bool are_apart(const llvm::Instruction& access, const llvm::Instruction& other);
+
 bool is_prefetch(const llvm::Value* value);
 
 /// The pointer for such an access.

@@ -20,6 +20,9 @@ void fuse_products(KernelForm& kernel);
 /// Rewrites a loop counter that starts from an id, and moves in steps that do not, as its start plus a shared counter.
 void split_inductions(KernelForm& kernel);
 
+/// Unrolls the loops in which each invocation walks along a row of its own, so that its accesses make `Rows`.
+void unroll_rows(KernelForm& kernel);
+
 bool has_barrier(const llvm::BasicBlock* block);
 
 /// Where an invocation that waits for another, by reading memory in a loop, must let the others run.

@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/steps.hpp"
+#include "compiler/targets/simd/prepare/access.hpp"
 #include "core/abi.hpp"
 
 namespace lanewise::compiler::simd {
@@ -17,14 +18,6 @@ using Updates = SmallVector<AtomicRMWInst*>;
 
 AtomicRMWInst::BinOp merging_operation(const AtomicRMWInst& update) {
   return update.getOperation() == AtomicRMWInst::Sub ? AtomicRMWInst::Add : update.getOperation();
-}
-
-/// Whether the alias scopes of `specialize` keep the two apart.
-bool are_apart(const Instruction& update, const Instruction& other) {
-  const MDNode* own = update.getMetadata(LLVMContext::MD_alias_scope);
-  const MDNode* excluded = other.getMetadata(LLVMContext::MD_noalias);
-  return own != nullptr && excluded != nullptr &&
-         all_of(own->operands(), [&](const MDOperand& scope) { return is_contained(excluded->operands(), scope); });
 }
 
 /// Whether the updates are all alike, and nothing else touches their buffer.
