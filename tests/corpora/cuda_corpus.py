@@ -47,10 +47,12 @@ FINAL = re.compile("runs only on CUDA|expected namespace name|internal error|exi
 
 def split_list(text: str) -> list[str]:
     """Splits at the commas outside brackets."""
-    parts, depth = [""], 0
+    parts, parentheses, angles = [""], 0, 0
     for letter in text:
-        depth += (letter in "<(") - (letter in ">)")
-        if letter == "," and depth == 0:
+        parentheses += (letter == "(") - (letter == ")")
+        if parentheses == 0:
+            angles += (letter == "<") - (letter == ">")
+        if letter == "," and parentheses == angles == 0:
             parts.append("")
         else:
             parts[-1] += letter

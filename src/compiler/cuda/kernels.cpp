@@ -75,6 +75,17 @@ class Catalog {
     return tokens_[at].is(tok::equal);
   }
 
+  /// The parameters, if a prototype might declare an overload that the source never defines.
+  std::string distinction(const Kernel& kernel) const {
+    const auto is_prototype = [&](std::size_t index) {
+      const Declaration& other = outline_.declarations()[index];
+      return other.is_kernel && other.body == kNone;
+    };
+    const bool returns_nothing = std::any_of(&tokens_[kernel.declaration->begin], &tokens_[kernel.declaration->name],
+                                             [](const Token& token) { return token.is(tok::kw_void); });
+    return returns_nothing && llvm::any_of(outline_.named(kernel.name), is_prototype) ? parameters_of(kernel) : "";
+  }
+
   /// `text`, within the kernel's namespaces, where its template arguments' names mean what they do at a launch.
   std::string beside(const Kernel& kernel, std::string text) const {
     for (const Declaration* scope : scopes_of(*kernel.declaration)) {
@@ -203,7 +214,8 @@ Entry choose_entry(const Outline& outline, const clang::Preprocessor& preprocess
     suffix = "<>";
   }
 
-  return {kernel.path + suffix.str(), kernel.name.str(), catalog.beside(kernel, finder_of(kernel, suffix))};
+  const std::string finder = finder_of(kernel, suffix.empty() ? catalog.distinction(kernel) : suffix.str());
+  return {kernel.path + suffix.str(), kernel.name.str(), catalog.beside(kernel, finder)};
 }
 
 }  // namespace lanewise::compiler::cuda

@@ -121,7 +121,7 @@ class Reader {
       known = names_.size();
       for (std::size_t topic = kTopics.size(); topic-- > 0;) {
         const auto& spaces = kTopics[topic].spaces;
-        const auto is_named = [&](StringRef space) { return wanted_.contains(space) && !taken_(space); };
+        const auto is_named = [&](StringRef space) { return is_open(space); };
         if (spaces.front().empty() || llvm::any_of(spaces, is_named)) catch_up(topic);
       }
     }
@@ -141,6 +141,8 @@ class Reader {
     llvm::BitVector kept;
     std::size_t names_seen = 0;
   };
+
+  bool is_open(StringRef space) const { return wanted_.contains(space) && !taken_(space); }
 
   void catch_up(std::size_t topic) {
     Choice& choice = choices_[topic];
@@ -176,7 +178,7 @@ class Reader {
     for (std::size_t index = first; index < end; index = all[index].members_end) {
       const Declaration& declaration = all[index];
       if (declaration.kind == Declaration::Kind::Namespace) {
-        if (declaration.parent == Declaration::kNone && taken_(declaration.names.front())) continue;
+        if (declaration.parent == Declaration::kNone && !is_open(declaration.names.front())) continue;
         text += choice.shelf->text(declaration.begin, declaration.body).str() + "\n";
         append(text, choice, index + 1, declaration.members_end);
         text += "}\n";

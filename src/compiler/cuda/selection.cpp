@@ -205,7 +205,10 @@ bool declares_global(const Outline& outline, StringRef name) {
     const bool only_refers =
         (first.isOneOf(tok::kw_struct, tok::kw_class) && declaration.end == declaration.begin + 3) ||
         (first.is(tok::kw_using) && (&first)[2].isNot(tok::equal));
-    return is_global && declaration.kind == Kind::Data && !declaration.is_qualified && !only_refers;
+    // A function overloads the library's, but cannot share a namespace's name.
+    const bool clashes =
+        declaration.kind == Kind::Data || (declaration.kind == Kind::Function && is_library_namespace(name));
+    return is_global && clashes && !declaration.is_qualified && !only_refers;
   });
 }
 

@@ -13,6 +13,7 @@ using testing::Field;
 
 const Source kKernels = cuda(R"(
   static __global__ void plain(int* x);
+  __global__ void plain(long* stale);
   static __global__ void plain(int* x) {}
   namespace outer::inner { namespace { struct Tag {}; __global__ void nested() {} template <class T> __global__ void tagged() {} } }
   extern "C" { __global__ void __launch_bounds__(128, 2) bounded() {} }

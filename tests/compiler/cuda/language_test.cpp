@@ -86,9 +86,11 @@ TEST_P(CudaLanguage, UsersNamesAndMacrosLeaveTheLibraryAlone) {
     constexpr int global_id_x = 5, y1 = 6, norm = 2;
     __device__ double atomicAdd(double* to, double amount) { return *to = -amount; }
     int max(int, int);
+    __device__ int at(int c10) { return c10; }
+    __device__ int thrust() { return 1; }
     #undef x)",
         R"(
-    double real = 0;
+    double real = at(thrust());
     assert(sizeof(uint) == 8 && sizeof(half) == 4 && global_id_x + y1 + norm == 13 && min(1, 2) == 7 && max(1, value) == 3);
     assert(__half2float(__float2half(hide(1.5f))) == 1.5f && atomicAdd(&real, 2.0) == -2);)");
 }
