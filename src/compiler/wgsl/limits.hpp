@@ -15,6 +15,7 @@ inline constexpr std::uint32_t kMaxDeclarations = 65536;
 /// Module-scope variables and overrides together.
 inline constexpr std::uint32_t kMaxGlobals = 4096;
 inline constexpr std::uint32_t kMaxParameters = 255;
+inline constexpr std::uint32_t kMaxAttributes = 64;
 inline constexpr std::uint32_t kMaxTypeDepth = 64;
 /// The members of a type, with those of the types inside it.
 inline constexpr std::uint32_t kMaxTypeParts = 65536;

@@ -55,7 +55,6 @@ TEST(WgslErrors, Syntax) {
   for (const Mistake& mistake : std::vector<Mistake>{
            {in_main("let a = 1$\nlet b = 2;"), "expected ';'"},
            {in_main("let a = true $? 1 : 2;"), "select("},
-           {in_main("let a = 1 & 2 $| 3;"), "needs parentheses"},
            {in_main("let $class = 1;"), "reserved word"},
            {in_main("let a = $012;"), "cannot start with 0"},
            {in_main("var i = 0; $++i;"), "after the variable"},
@@ -118,6 +117,10 @@ TEST(WgslErrors, OnlyThePedanticOptionRefusesTheDialect) {
            {in_main("var a: $u64;"), "not standard WGSL"},
            {in_main("", "var<workgroup> a: $atomic<f32>;"), "not standard WGSL"},
            {in_main("let a = bitcast<u32>($-1);"), "does not fit in u32"},
+           {in_main("let a = 1 & 2 $| 3;"), "needs parentheses"},
+           {in_main("let a = true $|| true && false;"), "needs parentheses"},
+           {in_main("let a = 1 $<< 2 + 3;"), "needs parentheses"},
+           {in_main("let a = 1 < t $== true;"), "needs parentheses"},
            {in_main("$print(t);"), "not standard WGSL"},
            {in_main("var v = vec2f(); $v.yx = v;"), "one component"},
            {in_main("$subgroupAdd(t);", "enable subgroups;"), "must be used"},

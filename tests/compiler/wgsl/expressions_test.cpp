@@ -57,6 +57,8 @@ TEST_P(WgslExpressions, Integers) {
       {"extractBits($(~0u), $(30u), $(9u)) == 3u && insertBits(5u, 7u, $(32u), $(1u)) == 5u", false},
       {"dot4I8Packed($(0xff020304u), 0x01010101u) == 8 && pack4xI8Clamp($(vec4i(200, -200, 1, -1))) == 0xff01807fu"},
       {"all(($(vec3i(1, 2, 3)) * 2 - vec3(1)).zxy == vec3(5, 1, 3))"},
+      {"($(1u) << 1 + 2 | 6u & 3u ^ 1u) == 11u && 9 - $(4i) - 2 * 3 % 4--1 == 4"},
+      {"$(1i) == 1 || $(1i) == 2 && false"},
       {"$(1li << 40) / 3li == 366503875925li && countLeadingZeros($(1lu)) == 63lu"},
   });
 }

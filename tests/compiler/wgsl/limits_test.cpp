@@ -29,6 +29,7 @@ TEST(WgslLimits, Size) {
   EXPECT_ERROR(inspect(kernel("", repeated("const a{0}=0;", 66000))), Compile, "limit is 65536");
   EXPECT_ERROR(inspect(kernel("", repeated("override a{0}=0;", 4100))), Compile, "limit is 4096");
   EXPECT_ERROR(inspect(kernel("", "fn f(" + repeated("a{0}:i32,", 256) + "){}")), Compile, "limit is 255");
+  EXPECT_ERROR(inspect(kernel("", repeated("@diagnostic(off, a{0})", 65))), Compile, "limit is 64");
   EXPECT_ERROR(inspect(kernel("var a: array<vec4f, 65537>;")), Compile, "limit is 1048576");
   EXPECT_ERROR(inspect(kernel("", "alias A = array<array<f32, 65536>, 65536>;")), Compile, "limit is 4294967295");
 }

@@ -79,6 +79,15 @@ TEST_P(WgslMemory, ViewsOfABufferShareItsBytesAndEndWhereTheySay) {
               ElementsAre(31, 2, 4, 2, 0, 864));
 }
 
+TEST_P(WgslMemory, AnAssignmentBetweenOverlappingViewsReadsFirst) {
+  EXPECT_THAT(outputs_of(R"(
+      *bufferView<array<i32, 3>>(&bytes, 0) = array(1, 2, 3);
+      *bufferView<array<i32, 3>>(&bytes, 4) = *bufferView<array<i32, 3>>(&bytes, 0);
+      for (var i = 0; i < 4; i++) { out[i] = *bufferView<i32>(&bytes, 4 * i); })",
+                         4, "var<workgroup> bytes: buffer<16>;"),
+              ElementsAre(1, 1, 2, 3));
+}
+
 TEST_P(WgslMemory, TheHostSizesABufferWithNoSize) {
   const Buffer<float> data = device().upload({1.f, 2.f, 3.f, 4.f, 5.f});
   EXPECT_THAT(outputs(R"(

@@ -9,6 +9,7 @@
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/Module.h>
 
 #include "compiler/form/ops.hpp"
 #include "compiler/wgsl/check/check.hpp"

@@ -67,9 +67,11 @@ void Emitter::assignment(const Stmt& stmt) {
   const Expr& target = *stmt.target;
   const bool is_swizzle = target.kind == ExprKind::Swizzle;
   target_ = value(is_swizzle ? *target.operands[0] : target);
-  // Two places of one type are the same or apart, so a composite needs no copy on the way.
+  // Two places of one type are the same or apart, so a composite needs no copy on the way. Views of a buffer may
+  // overlap.
   const Expr& source = *stmt.value;
-  const bool direct = source.kind == ExprKind::Load && lives_in_memory(source.type);
+  const bool direct = source.kind == ExprKind::Load && lives_in_memory(source.type) &&
+                      !source.operands[0]->root->type->element->is(Kind::Buffer);
   Value* stored = value(direct ? *source.operands[0] : source);
   locate(stmt.at);
   if (!is_swizzle) return store(source.type, stored, target_);

@@ -32,6 +32,7 @@ bool Parser::directive() {
 Attributes Parser::attributes() {
   Attributes list;
   while (sees("@")) {
+    if (list.size() == kMaxAttributes) source_.fail(peek().at, "too many attributes; the limit is {}", kMaxAttributes);
     Attribute& attribute = list.emplace_back(Attribute{.at = take().at, .name = word()});
     if (attribute.name == "builtin" || attribute.name == "interpolate" || attribute.name == "diagnostic") {
       attribute_words(attribute);

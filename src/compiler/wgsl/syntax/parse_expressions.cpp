@@ -1,3 +1,5 @@
+#include <llvm/ADT/StringSwitch.h>
+
 #include "compiler/wgsl/limits.hpp"
 #include "compiler/wgsl/syntax/parser.hpp"
 
@@ -8,10 +10,42 @@ bool is_one_of(const Token& token, std::initializer_list<llvm::StringRef> symbol
   return token.kind == TokenKind::Symbol && llvm::is_contained(symbols, token.text);
 }
 
-bool is_comparison(const Token& token) { return is_one_of(token, {"<", ">", "<=", ">=", "==", "!="}); }
+/// C's order, from the loosest. Standard WGSL has the same, but forbids the combinations that people misread.
+enum Precedence : std::uint8_t {
+  kNone,
+  kOr,
+  kAnd,
+  kBitOr,
+  kBitXor,
+  kBitAnd,
+  kEquality,
+  kOrder,
+  kShift,
+  kSum,
+  kProduct
+};
 
-bool is_binary_operator(const Token& token) {
-  return is_comparison(token) || is_one_of(token, {"+", "-", "*", "/", "%", "&", "|", "^", "&&", "||", "<<", ">>"});
+Precedence precedence_of(llvm::StringRef symbol) {
+  return llvm::StringSwitch<Precedence>(symbol)
+      .Cases({"*", "/", "%"}, kProduct)
+      .Cases({"+", "-", "--"}, kSum)
+      .Cases({"<<", ">>"}, kShift)
+      .Cases({"<", ">", "<=", ">="}, kOrder)
+      .Cases({"==", "!="}, kEquality)
+      .Case("&", kBitAnd)
+      .Case("^", kBitXor)
+      .Case("|", kBitOr)
+      .Case("&&", kAnd)
+      .Case("||", kOr)
+      .Default(kNone);
+}
+
+/// Whether the specification lets an `inner` operation be an operand of an `outer` one without parentheses.
+bool is_standard_nesting(Precedence outer, Precedence inner) {
+  if (inner == kNone) return true;
+  if (outer == kEquality || outer == kOrder) return inner >= kShift;
+  if (outer <= kAnd) return inner == outer || inner >= kEquality;
+  return outer >= kSum || (outer <= kBitAnd && inner == outer);
 }
 
 }  // namespace
@@ -35,53 +69,23 @@ Expr* Parser::expression() {
   if (++bracket_depth_ > kMaxBracketDepth) {
     source_.fail(peek().at, "brackets nest too deeply; the limit is {}", kMaxBracketDepth);
   }
-  Expr* result = unary();
-  if (is_one_of(peek(), {"&", "|", "^"})) {
-    result = chain(result, ExprKind::Binary, &Parser::unary);
-  } else {
-    result = relational_from(result);
-    if (is_one_of(peek(), {"&&", "||"})) result = chain(result, ExprKind::ShortCircuit, &Parser::relational);
-  }
-  if (is_binary_operator(peek())) {
-    source_.fail(peek().at, "WGSL needs parentheses to combine '{}' with '{}'", result->text, peek().text);
-  }
+  Expr* result = operations(kNone).expr;
   --bracket_depth_;
   return result;
 }
 
-/// Any number of uses of the operator that comes next.
-Expr* Parser::chain(Expr* left, ExprKind kind, Expr* (Parser::*operand)()) {
-  for (const llvm::StringRef symbol = peek().text; sees(symbol);) {
-    const Token& op = take();
-    left = node(kind, op, {left, (this->*operand)()});
-  }
-  return left;
-}
-
-Expr* Parser::relational_from(Expr* left) {
-  left = shift_from(left);
-  if (!is_comparison(peek())) return left;
-  const Token& op = take();
-  return node(ExprKind::Binary, op, {left, shift_from(unary())});
-}
-
-Expr* Parser::shift_from(Expr* left) {
-  if (is_one_of(peek(), {"<<", ">>"})) {
-    const Token& op = take();
-    return node(ExprKind::Binary, op, {left, unary()});
-  }
-  left = product_from(left);
-  while (is_one_of(peek(), {"+", "-", "--"})) {
-    const Token op = take_one_character();
-    left = node(ExprKind::Binary, op, {left, product_from(unary())});
-  }
-  return left;
-}
-
-Expr* Parser::product_from(Expr* left) {
-  while (is_one_of(peek(), {"*", "/", "%"})) {
-    const Token& op = take();
-    left = node(ExprKind::Binary, op, {left, unary()});
+Parser::Operand Parser::operations(unsigned outer) {
+  Operand left{unary()};
+  while (peek().kind == TokenKind::Symbol && precedence_of(peek().text) > outer) {
+    const Precedence own = precedence_of(peek().text);
+    const Token op = own == kSum ? take_one_character() : take();
+    const Operand right = operations(own);
+    for (const llvm::StringRef inner : {left.symbol, right.symbol}) {
+      if (module_.pedantic && !is_standard_nesting(own, precedence_of(inner))) {
+        source_.fail(op.at, "standard WGSL needs parentheses to combine '{}' with '{}'", op.text, inner);
+      }
+    }
+    left = {node(own <= kAnd ? ExprKind::ShortCircuit : ExprKind::Binary, op, {left.expr, right.expr}), op.text};
   }
   return left;
 }

@@ -16,6 +16,12 @@ class Parser {
  private:
   using List = llvm::SmallVector<Expr*, 4>;
 
+  struct Operand {
+    Expr* expr;
+    /// Its outermost binary operator, unless that is inside parentheses.
+    llvm::StringRef symbol = {};
+  };
+
   // parser.cpp
   const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
   bool sees(llvm::StringRef text, std::size_t ahead = 0) const;
@@ -61,11 +67,8 @@ class Parser {
   // parse_expressions.cpp
   Expr* node(ExprKind kind, const Token& token, llvm::ArrayRef<Expr*> operands);
   Expr* expression();
-  Expr* chain(Expr* left, ExprKind kind, Expr* (Parser::*operand)());
-  Expr* relational() { return relational_from(unary()); }
-  Expr* relational_from(Expr* left);
-  Expr* shift_from(Expr* left);
-  Expr* product_from(Expr* left);
+  /// Reads all the binary operations that bind more tightly than that precedence.
+  Operand operations(unsigned outer);
   Token take_one_character();
   Expr* unary();
   Expr* postfix(Expr* base);
