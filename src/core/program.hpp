@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/range_proof.hpp"
 #include "lanewise/error.hpp"
 #include "lanewise/interface.hpp"
 
@@ -63,6 +64,7 @@ struct Program {
   std::vector<std::string> formats;
   std::vector<Dependency> dependencies;
   bool strict_float = false;
+  RangeProof proof;
   /// LLVM bitcode of the resolved kernel form. Empty while an override lacks a value: the interface then lists the
   /// parameters and overrides, and nothing else can be relied on.
   std::string code;
@@ -75,6 +77,10 @@ struct Binary {
   std::vector<FaultSite> sites;
   /// All the workgroup memory that it needs, without the dynamic part.
   std::uint64_t workgroup_bytes = 0;
+
+  /// A GPU runs this many workgroups along x as one, and those that are left over singly. If it is more than 1, the
+  /// argument block has 8 more bytes, which start with the grid's true width.
+  std::uint32_t merged_groups = 1;
 
   // The CPU.
   std::uint64_t scratch_bytes = 0;

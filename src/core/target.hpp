@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "core/range_proof.hpp"
 #include "lanewise/dim3.hpp"
 
 namespace lanewise {
@@ -79,6 +80,10 @@ struct Specialization {
   bool distinct_buffers = false;
   /// Each slot with `Slot::can_inline` holds the uniform's bytes instead of an `abi::BufferSlot`.
   bool inline_uniforms = false;
+  /// What `Program::proof` has shown.
+  Facts facts;
+  /// There are workgroups enough to fill the device several times over, so it may pay to merge some.
+  bool many_groups = false;
 
   friend bool operator==(const Specialization&, const Specialization&) = default;
 };

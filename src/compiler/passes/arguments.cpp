@@ -96,6 +96,24 @@ void place_buffer_parameters(KernelForm& kernel) {
   if (interface.result) layout.result = add_buffer_slot(kernel);
 }
 
+std::optional<unsigned> parameter_at(const Program& program, Value* base) {
+  const CallInst* argument = as_op(base, Op::Argument);
+  for (unsigned i = 0; argument != nullptr && i < program.layout.slots.size(); ++i) {
+    if (program.layout.slots[i].offset == constant_operand(*argument, 0) &&
+        program.interface.parameters[i].kind != ParameterKind::Value)
+      return i;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint32_t> inlined_place(const Program& program, LoadInst& load) {
+  APInt offset(64, 0);
+  Value* base = load.getPointerOperand()->stripAndAccumulateConstantOffsets(load.getDataLayout(), offset, true);
+  const std::optional<unsigned> parameter = parameter_at(program, base);
+  if (!parameter || !program.layout.slots[*parameter].can_inline) return std::nullopt;
+  return program.layout.slots[*parameter].offset + offset.getZExtValue();
+}
+
 BufferValues read_buffer_slot(IRBuilderBase& builder, std::uint32_t offset) {
   return {emit_at(builder, Op::Argument, offset, builder.getPtrTy(kBuffer)),
           emit_at(builder, Op::Argument, offset + offsetof(abi::BufferSlot, size), builder.getInt64Ty())};

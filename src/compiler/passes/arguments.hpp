@@ -23,4 +23,10 @@ BufferValues read_buffer_slot(llvm::IRBuilderBase& builder, std::uint32_t offset
 /// Reads a scalar or vector at any offset that is aligned for its scalars.
 llvm::Value* read_argument(llvm::IRBuilderBase& builder, std::uint32_t offset, llvm::Type* type);
 
+/// The index of the parameter whose buffer starts at `base`.
+std::optional<unsigned> parameter_at(const Program& program, llvm::Value* base);
+
+/// Where a load of a uniform finds its value in the argument block, if that uniform can be inlined.
+std::optional<std::uint32_t> inlined_place(const Program& program, llvm::LoadInst& load);
+
 }  // namespace lanewise::compiler

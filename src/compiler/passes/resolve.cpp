@@ -164,6 +164,7 @@ void resolve(KernelForm& kernel) {
   LW_PASS(set_float_flags, kernel);
   LW_PASS(drop_parameters, kernel);
   LW_PASS(measure, kernel);
+  LW_PASS(state_claims, kernel);
 }
 
 }  // namespace lanewise::compiler

@@ -41,26 +41,11 @@ void bound_ids(KernelForm& kernel) {
   }
 }
 
-/// The index of the parameter whose buffer starts at `base`.
-std::optional<unsigned> parameter_at(const Program& program, Value* base) {
-  const CallInst* argument = as_op(base, Op::Argument);
-  for (unsigned i = 0; argument != nullptr && i < program.layout.slots.size(); ++i) {
-    if (program.layout.slots[i].offset == constant_operand(*argument, 0) &&
-        program.interface.parameters[i].kind != ParameterKind::Value)
-      return i;
-  }
-  return std::nullopt;
-}
-
 void inline_uniforms(KernelForm& kernel) {
   for (LoadInst* load : all_of_kind<LoadInst>(kernel.entry())) {
-    APInt offset(64, 0);
-    Value* base = load->getPointerOperand()->stripAndAccumulateConstantOffsets(load->getDataLayout(), offset, true);
-    const std::optional<unsigned> parameter = parameter_at(kernel.program, base);
-    if (!parameter || !kernel.program.layout.slots[*parameter].can_inline) continue;
+    const std::optional<std::uint32_t> offset = inlined_place(kernel.program, *load);
     IRBuilder<> builder(load);
-    replace(*load, read_argument(builder, kernel.program.layout.slots[*parameter].offset + offset.getZExtValue(),
-                                 load->getType()));
+    if (offset) replace(*load, read_argument(builder, *offset, load->getType()));
   }
 }
 
@@ -124,6 +109,7 @@ void separate_memories(KernelForm& kernel, bool distinct_buffers) {
 void specialize(KernelForm& kernel, const Specialization& specialization) {
   KernelInterface& interface = kernel.program.interface;
   if (!interface.workgroup_size) interface.workgroup_size = specialization.block;
+  assume_facts(kernel, specialization.facts);
   bound_ids(kernel);
   if (specialization.inline_uniforms) inline_uniforms(kernel);
   // The runtime refuses a WGSL launch whose written buffers overlap.

@@ -34,6 +34,11 @@ void lower_prints(KernelForm& kernel);
 /// Rewrites each access as a variable or buffer plus an offset, under a `Guard`.
 void check_memory(KernelForm& kernel);
 
+/// Writes `Program::proof`, and marks each instruction that gains from one of its claims.
+void state_claims(KernelForm& kernel);
+/// Acts on the claims that hold, and removes the marks.
+void assume_facts(KernelForm& kernel, const Facts& facts);
+
 void expand_memory_intrinsic(llvm::MemIntrinsic& call);
 
 /// Removes the guards and reports whose condition has folded. Returns whether it found any.
@@ -50,6 +55,11 @@ void lower_buffer_searches(KernelForm& kernel);
 
 /// The pointer operand of a load, store or atomic; null for any other instruction.
 llvm::Use* pointer_operand(llvm::Instruction& instruction);
+
+/// Whether an access reads memory that nothing writes during the launch.
+inline bool is_steady(const llvm::Instruction& access) {
+  return access.hasMetadata(llvm::LLVMContext::MD_invariant_load);
+}
 
 /// The value that a pointer is an offset from, looking through guards too.
 llvm::Value* base_of(llvm::Value* pointer);

@@ -31,6 +31,7 @@ PackedKernel pack_kernel(const Source& source, CompileOptions options, const std
     if (checked.code != kernel.binaries.back().binary.code) kernel.binaries.push_back({limited, std::move(checked)});
   }
   kernel.program.code.clear();
+  kernel.program.proof = {};
   kernel.program.dependencies.clear();
   return kernel;
 }

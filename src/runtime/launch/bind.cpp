@@ -57,12 +57,10 @@ class Binder {
 
     backend::Launch work{.grid = groups, .block = block};
     if (grid.from) work.grid_from = bind_grid_buffer(*grid.from);
-    launch_.variant = translation_.variant(specialization);
-    work.pipeline = launch_.variant->pipeline.get();
+    choose_variant(specialization, grid, work);
     work.dynamic_shared_bytes = checked_shared_bytes(grid.shared_bytes);
     launch_.work = work;
     put(0, abi::Header{0, launch_.variant->tag, work.dynamic_shared_bytes});
-    bind_runtime_slots();
 
     out_.is_empty = groups.volume() == 0;
     const auto& [x, y, z] = grid.extent;
@@ -76,6 +74,22 @@ class Binder {
   template <typename T>
   void put(std::uint32_t offset, const T& value) {
     std::memcpy(&launch_.arguments[offset], &value, sizeof value);
+  }
+
+  void choose_variant(Specialization specialization, const Grid& grid, backend::Launch& work) {
+    put(0, abi::Header{0, 0, static_cast<std::uint32_t>(grid.shared_bytes)});
+    bind_runtime_slots();
+    LaunchValues values{launch_.arguments, specialization.inline_uniforms, work.block, work.grid};
+    if (grid.from) values.grid.reset();
+    specialization.many_groups = !grid.from && has_many_groups(device_.info, work.grid, work.block);
+    launch_.variant = translation_.variant(specialization, values);
+    work.pipeline = launch_.variant->pipeline.get();
+
+    const std::uint32_t merged = launch_.variant->merged_groups;
+    if (merged == 1) return;
+    launch_.arguments.resize(layout_.size + 8);
+    put(layout_.size, work.grid.x);
+    work.grid.x = work.grid.x / merged + work.grid.x % merged;
   }
 
   void put_use(std::uint32_t offset, const Use& use) {

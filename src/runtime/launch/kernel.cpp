@@ -2,6 +2,7 @@
 #include "lanewise/kernel.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <ostream>
 
 #include "runtime/access.hpp"
@@ -29,6 +30,19 @@ class LaunchMemory : public std::pmr::monotonic_buffer_resource {
 
 bool can_inline_uniforms(const Program& program) {
   return std::ranges::any_of(program.layout.slots, &Slot::can_inline);
+}
+
+/// Those of a launch that stays well within its buffers, as most do.
+std::vector<std::byte> typical_arguments(const Program& program) {
+  std::vector<std::uint32_t> words(program.layout.size / 4, 256);
+  words[offsetof(abi::Header, dynamic_shared_bytes) / 4] = 1 << 16;
+  for (std::size_t index = 0; const Slot& slot : program.layout.slots) {
+    if (program.interface.parameters[index++].kind == ParameterKind::Value || slot.can_inline) continue;
+    std::ranges::copy(std::bit_cast<std::array<std::uint32_t, 4>>(abi::BufferSlot{0, 1 << 30}),
+                      &words[slot.offset / 4]);
+  }
+  const std::span bytes = std::as_bytes(std::span(words));
+  return {bytes.begin(), bytes.end()};
 }
 
 Kernel make_kernel(std::shared_ptr<Module> module, const std::string& entry) {
@@ -129,8 +143,10 @@ void Kernel::prepare(std::optional<Dim3> block) const {
   translation.require_complete();
   Specialization likely{detail::block_for(interface(), device().info(), block), !interface().loads_pointers,
                         can_inline_uniforms(translation.program())};
+  const std::vector<std::byte> arguments = typical_arguments(translation.program());
+  const LaunchValues launch{arguments, likely.inline_uniforms, *likely.block, Dim3{2, 2, 2}};
   if (interface().workgroup_size) likely.block.reset();
-  translation.variant(likely);
+  translation.variant(likely, launch);
 }
 
 std::string to_string(const KernelInterface& interface) {

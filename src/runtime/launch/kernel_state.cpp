@@ -16,6 +16,9 @@ namespace {
 
 /// A kernel whose block follows its data would be compiled at every launch, so past this it gets generic code.
 constexpr std::size_t kMaxVariants = 16;
+/// Until there are this many, a large launch gets code that uses all its facts, even if other code would serve.
+constexpr std::size_t kMaxEagerVariants = 6;
+constexpr std::uint64_t kLargeLaunchThreads = 1 << 16;
 constexpr std::size_t kMaxOverridden = 64;
 
 CompileOptions with_entry(CompileOptions options, const std::string& entry) {
@@ -70,13 +73,36 @@ void Translation::require_complete() const {
   if (!is_precompiled()) require_overrides(program_, options_);
 }
 
-std::shared_ptr<const Variant> Translation::variant(Specialization wanted) {
+const Translation::Made* Translation::best_variant(const Specialization& wanted) const {
+  const auto merit = [](const Specialization& made) { return std::pair(made.facts.count(), made.many_groups); };
+  const Made* best = nullptr;
+  for (const Made& variant : variants_) {
+    const Specialization& made = variant.first;
+    if (made == wanted) return &variant;
+    const bool serves = made.block == wanted.block && made.distinct_buffers == wanted.distinct_buffers &&
+                        made.inline_uniforms == wanted.inline_uniforms && wanted.facts.includes(made.facts) &&
+                        (wanted.many_groups || !made.many_groups);
+    if (serves && (best == nullptr || merit(made) > merit(best->first))) best = &variant;
+  }
+  return best;
+}
+
+std::shared_ptr<const Variant> Translation::variant(Specialization wanted, const LaunchValues& launch) {
   if (precompiled_) return precompiled_;
   const std::lock_guard lock(mutex_);
-  const auto find = [&] { return std::ranges::find(variants_, wanted, [](const auto& pair) { return pair.first; }); };
-  if (const auto found = find(); found != variants_.end()) return found->second;
-  if (variants_.size() >= kMaxVariants) wanted.block.reset();
-  if (const auto found = find(); found != variants_.end()) return found->second;
+  wanted.facts = prover_.prove(launch);
+  const bool may_improve = variants_.size() < kMaxEagerVariants &&
+                           (!launch.grid || launch.grid->volume() >= kLargeLaunchThreads / launch.block.volume());
+  const Made* found = best_variant(wanted);
+  if (found != nullptr && (found->first == wanted || !may_improve)) return found->second;
+
+  if (variants_.size() >= kMaxVariants) {
+    wanted = {.distinct_buffers = wanted.distinct_buffers, .inline_uniforms = wanted.inline_uniforms};
+    if (const Made* generic = best_variant(wanted)) return generic->second;
+  } else if (variants_.size() >= kMaxEagerVariants) {
+    // What has failed before may fail again.
+    for (const Made& variant : variants_) wanted.facts = wanted.facts.shared_with(variant.first.facts);
+  }
 
   backend::Backend& backend = *module_.device.backend;
   require_workgroup_fits(program_.interface, backend.info());

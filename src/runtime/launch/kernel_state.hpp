@@ -37,11 +37,15 @@ class Translation {
   bool is_precompiled() const { return precompiled_ != nullptr; }
   /// Throws unless every override has a value.
   void require_complete() const;
-  /// Code that is right for any launch that `wanted` describes.
-  std::shared_ptr<const Variant> variant(Specialization wanted);
+  /// Code that is right for that launch. `wanted` describes it, but for the facts, which are proved here.
+  std::shared_ptr<const Variant> variant(Specialization wanted, const LaunchValues& launch);
 
  private:
+  using Made = std::pair<Specialization, std::shared_ptr<const Variant>>;
+
   void load_precompiled();
+  /// Of the variants that assume no more than `wanted`, the one that assumes most.
+  const Made* best_variant(const Specialization& wanted) const;
 
   Module& module_;
   const CompileOptions options_;
@@ -49,7 +53,8 @@ class Translation {
   std::shared_ptr<const Variant> precompiled_;
 
   std::mutex mutex_;
-  std::vector<std::pair<Specialization, std::shared_ptr<const Variant>>> variants_;
+  Prover prover_{program_.proof};
+  std::vector<Made> variants_;
 };
 
 /// One for each of the interface's overrides; absent where the launch gives none.

@@ -48,6 +48,16 @@ Dim3 block_for(const KernelInterface& interface, const DeviceInfo& device, std::
   return block;
 }
 
+bool has_many_groups(const DeviceInfo& device, Dim3 groups, Dim3 block) {
+  // A multiprocessor holds up to 2048 threads, and the last round of workgroups should be a small part of the whole.
+  constexpr std::uint64_t kThreadsPerUnit = 12 * 2048;
+  constexpr std::uint32_t kUnitsIfUnknown = 128;
+  constexpr std::uint32_t kLeastWidth = 32;
+  const std::uint64_t units = device.compute_units != 0 ? device.compute_units : kUnitsIfUnknown;
+  return device.kind != DeviceKind::Cpu && groups.x >= kLeastWidth &&
+         groups.volume() >= units * kThreadsPerUnit / block.volume();
+}
+
 Dim3 groups_for(const KernelInterface& interface, const Grid& grid, Dim3 block) {
   const auto along = [&](unsigned axis) {
     const std::uint64_t extent = grid.extent[axis];

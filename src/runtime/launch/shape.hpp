@@ -18,4 +18,7 @@ Dim3 block_for(const KernelInterface& interface, const DeviceInfo& device, std::
 /// The number of workgroups, of which any extent may be 0. Throws `Grid`.
 Dim3 groups_for(const KernelInterface& interface, const Grid& grid, Dim3 block);
 
+/// Whether a GPU would stay full with several times fewer workgroups along x.
+bool has_many_groups(const DeviceInfo& device, Dim3 groups, Dim3 block);
+
 }  // namespace lanewise::detail

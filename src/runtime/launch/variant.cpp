@@ -50,6 +50,7 @@ std::shared_ptr<const Variant> Variant::load(backend::Backend& backend, const Pr
   variant->sites = binary.sites;
   variant->formats = program.formats;
   variant->workgroup_bytes = binary.workgroup_bytes;
+  variant->merged_groups = binary.merged_groups;
   variant->loads_pointers = program.interface.loads_pointers;
   variant->prints = program.layout.print_buffer.has_value();
   variant->pipeline = backend.load(binary);

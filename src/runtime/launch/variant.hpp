@@ -22,6 +22,7 @@ struct Variant {
   std::vector<FaultSite> sites;
   std::vector<std::string> formats;
   std::uint64_t workgroup_bytes = 0;
+  std::uint32_t merged_groups = 1;
   bool loads_pointers = false;
   bool prints = false;
   std::unique_ptr<backend::Pipeline> pipeline;

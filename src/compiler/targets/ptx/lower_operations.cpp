@@ -29,12 +29,6 @@ constexpr std::array kApproximations{
     Approximation{Math::rsqrt, Intrinsic::nvvm_rsqrt_approx_f, Intrinsic::nvvm_rsqrt_approx_ftz_f},
 };
 
-/// In the order of `Reduction`.
-constexpr std::array<Intrinsic::ID, 9> kReductions{
-    Intrinsic::nvvm_redux_sync_add, Intrinsic::not_intrinsic,        Intrinsic::nvvm_redux_sync_min,
-    Intrinsic::nvvm_redux_sync_max, Intrinsic::nvvm_redux_sync_umin, Intrinsic::nvvm_redux_sync_umax,
-    Intrinsic::nvvm_redux_sync_and, Intrinsic::nvvm_redux_sync_or,   Intrinsic::nvvm_redux_sync_xor};
-
 /// By operation from `LocalId` on, then by axis.
 constexpr Intrinsic::ID kRegisters[4][3] = {
     {Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y, Intrinsic::nvvm_read_ptx_sreg_tid_z},
@@ -67,8 +61,6 @@ class Lowering {
   Value* word(Intrinsic::ID id, ArrayRef<Value*> operands = {}) {
     return builder_.CreateIntrinsic(builder_.getInt32Ty(), id, operands);
   }
-  Value* active() { return word(Intrinsic::nvvm_activemask); }
-  Value* members(CallInst& call) { return match(call.getArgOperand(0), m_Zero()) ? active() : call.getArgOperand(0); }
 
   Value* place(Op op, unsigned axis) {
     const std::optional<Dim3> size = interface_.workgroup_size;
@@ -131,19 +123,6 @@ class Lowering {
       case Op::Barrier:
         return builder_.CreateIntrinsic(call.getType(), Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                                         {builder_.getInt32(0)});
-      case Op::SubgroupBarrier:
-        return builder_.CreateIntrinsic(call.getType(), Intrinsic::nvvm_bar_warp_sync, {members(call)});
-      case Op::Ballot:
-        if (constant_operand(call, 2) != 0) return builder_.getInt32(0);
-        if (match(call.getArgOperand(0), m_Zero()) && match(call.getArgOperand(1), m_One())) return active();
-        return word(Intrinsic::nvvm_vote_ballot_sync, {members(call), call.getArgOperand(1)});
-      case Op::Shuffle:
-        return word(Intrinsic::nvvm_shfl_sync_idx_i32,
-                    {members(call), call.getArgOperand(1), call.getArgOperand(2), builder_.getInt32(31)});
-      case Op::FirstLane:
-        return builder_.CreateBinaryIntrinsic(Intrinsic::cttz, active(), builder_.getTrue());
-      case Op::Reduce:
-        return word(kReductions[constant_operand(call, 1)], {call.getArgOperand(0), active()});
       case Op::MatrixMultiply:
         return lower_matrix_multiply(builder_, call);
       case Op::Opaque:
@@ -172,11 +151,6 @@ void narrow_scope(Instruction& atomic) {
 }  // namespace
 
 bool is_native(Math function, llvm::Type* type) { return type->isFloatTy() && approximation_of(function) != nullptr; }
-
-bool is_native(const CallInst& reduction, unsigned sm) {
-  return sm >= 80 && op_of(&reduction) == Op::Reduce && reduction.getType()->isIntegerTy(32) &&
-         kReductions[constant_operand(reduction, 1)] != Intrinsic::not_intrinsic;
-}
 
 void lower_operations(KernelForm& kernel) {
   Lowering lowering(kernel);

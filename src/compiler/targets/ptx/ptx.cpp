@@ -57,6 +57,7 @@ Binary generate(KernelForm& kernel, const Target& target) {
   LW_PASS(optimize, kernel, Tuning{.machine = machine.get(), .runtime_unroll = 8});
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(expand_reductions, kernel, [&](const llvm::CallInst& call) { return is_native(call, sm); });
+  LW_PASS(lower_collectives, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   LW_PASS(lower_guards, kernel);
   LW_PASS(lower_operations, kernel);

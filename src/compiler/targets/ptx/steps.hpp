@@ -20,4 +20,7 @@ std::uint64_t place_variables(KernelForm& kernel);
 /// Makes the function that the driver launches, with the argument block as its parameter.
 void make_entry(KernelForm& kernel);
 
+/// Turns the subgroup operations into NVPTX's.
+void lower_collectives(KernelForm& kernel);
+
 }  // namespace lanewise::compiler::ptx

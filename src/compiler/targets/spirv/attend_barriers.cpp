@@ -5,8 +5,8 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/passes/uniformity.hpp"
 #include "compiler/targets/spirv/steps.hpp"
-#include "compiler/targets/spirv/uniformity.hpp"
 
 namespace lanewise::compiler::spirv {
 namespace {

@@ -4,8 +4,8 @@
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Analysis/PostDominators.h>
 
+#include "compiler/passes/uniformity.hpp"
 #include "compiler/targets/spirv/steps.hpp"
-#include "compiler/targets/spirv/uniformity.hpp"
 
 namespace lanewise::compiler::spirv {
 namespace {

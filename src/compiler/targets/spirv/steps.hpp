@@ -102,9 +102,4 @@ inline unsigned space_of(const llvm::Value* pointer) { return pointer->getType()
 /// The type that a load, store or atomic moves.
 llvm::Type* accessed_type(const llvm::Instruction& access);
 
-/// Whether an access reads memory that nothing writes during the launch.
-inline bool is_steady(const llvm::Instruction& access) {
-  return access.hasMetadata(llvm::LLVMContext::MD_invariant_load);
-}
-
 }  // namespace lanewise::compiler::spirv

@@ -1,8 +1,8 @@
-#include "compiler/targets/spirv/uniformity.hpp"
+#include "compiler/passes/uniformity.hpp"
 
-#include "compiler/targets/spirv/steps.hpp"
+#include "compiler/passes/steps.hpp"
 
-namespace lanewise::compiler::spirv {
+namespace lanewise::compiler {
 namespace {
 
 using namespace llvm;
@@ -76,4 +76,4 @@ void Uniformity::visit(BasicBlock& block, bool phis_vary, bool some_idle) {
   }
 }
 
-}  // namespace lanewise::compiler::spirv
+}  // namespace lanewise::compiler

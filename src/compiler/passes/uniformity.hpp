@@ -4,7 +4,7 @@
 
 #include "compiler/passes/structurize.hpp"
 
-namespace lanewise::compiler::spirv {
+namespace lanewise::compiler {
 
 /// What all of a workgroup agrees on at its barriers, counting the invocations that `attend_barriers` keeps idle. Those
 /// still compute whatever touches no memory, except inside a construct that has no barrier.
@@ -29,4 +29,4 @@ class Uniformity {
   llvm::DenseSet<const Construct*> with_barrier_;
 };
 
-}  // namespace lanewise::compiler::spirv
+}  // namespace lanewise::compiler
