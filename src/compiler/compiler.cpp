@@ -54,8 +54,8 @@ Binary generate_binary(const Program& program, const Target& target, const Speci
   LW_PASS(specialize, kernel, specialization);
   LW_PASS(expand_matrices, kernel, target);
 
-  Binary binary = target.kind == TargetKind::Ptx     ? ptx::generate(kernel, target)
-                  : target.kind == TargetKind::Spirv ? spirv::generate(kernel, target)
+  Binary binary = target.kind == TargetKind::Ptx     ? ptx::generate(kernel, target, specialization)
+                  : target.kind == TargetKind::Spirv ? spirv::generate(kernel, target, specialization)
                   : is_wasm(target)                  ? wasm::generate(kernel, target)
                                                      : simd::generate(kernel, target);
   binary.sites = std::move(kernel.program.sites);

@@ -8,11 +8,11 @@ namespace lanewise::compiler {
 // Where the workgroup size is known, `kernel.program.interface.workgroup_size` has it, for CUDA kernels too.
 
 namespace ptx {
-Binary generate(KernelForm& kernel, const Target& target);
+Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization);
 }
 
 namespace spirv {
-Binary generate(KernelForm& kernel, const Target& target);
+Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization);
 }
 
 namespace simd {

@@ -13,6 +13,9 @@
 namespace lanewise::detail {
 namespace {
 
+/// Merged workgroups need this much dynamic shared memory each.
+constexpr std::uint64_t kMaxMergedSharedBytes = 4096;
+
 const AnyBuffer* buffer_in(const Argument* argument) {
   return argument == nullptr ? nullptr : std::get_if<AnyBuffer>(&argument->value());
 }
@@ -58,9 +61,7 @@ class Binder {
     backend::Launch work{.grid = groups, .block = block};
     if (grid.from) work.grid_from = bind_grid_buffer(*grid.from);
     choose_variant(specialization, grid, work);
-    work.dynamic_shared_bytes = checked_shared_bytes(grid.shared_bytes);
     launch_.work = work;
-    put(0, abi::Header{0, launch_.variant->tag, work.dynamic_shared_bytes});
 
     out_.is_empty = groups.volume() == 0;
     const auto& [x, y, z] = grid.extent;
@@ -81,15 +82,19 @@ class Binder {
     bind_runtime_slots();
     LaunchValues values{launch_.arguments, specialization.inline_uniforms, work.block, work.grid};
     if (grid.from) values.grid.reset();
-    specialization.many_groups = !grid.from && has_many_groups(device_.info, work.grid, work.block);
+    specialization.many_groups = !grid.from && grid.shared_bytes <= kMaxMergedSharedBytes &&
+                                 has_many_groups(device_.info, work.grid, work.block);
     launch_.variant = translation_.variant(specialization, values);
     work.pipeline = launch_.variant->pipeline.get();
+    work.dynamic_shared_bytes = checked_shared_bytes(grid.shared_bytes);
+    put(0, abi::Header{0, launch_.variant->tag, work.dynamic_shared_bytes});
 
     const std::uint32_t merged = launch_.variant->merged_groups;
-    if (merged == 1) return;
+    if (merged <= 1) return;
     launch_.arguments.resize(layout_.size + 8);
     put(layout_.size, work.grid.x);
     work.grid.x = work.grid.x / merged + work.grid.x % merged;
+    work.dynamic_shared_bytes = merged * ((work.dynamic_shared_bytes + 15) & ~15U);
   }
 
   void put_use(std::uint32_t offset, const Use& use) {

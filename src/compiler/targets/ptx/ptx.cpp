@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "compiler/math/math.hpp"
+#include "compiler/passes/merge_groups.hpp"
 #include "compiler/targets/machine.hpp"
 #include "compiler/targets/ptx/steps.hpp"
 #include "compiler/targets/targets.hpp"
@@ -47,7 +48,7 @@ std::unique_ptr<llvm::TargetMachine> adopt_nvptx(KernelForm& kernel, const Targe
 
 }  // namespace
 
-Binary generate(KernelForm& kernel, const Target& target) {
+Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization) {
   const unsigned sm = architecture_of(target);
   Binary binary;
   LW_PASS(fix_subgroup_size, kernel, 32, /*packed=*/true);
@@ -56,9 +57,10 @@ Binary generate(KernelForm& kernel, const Target& target) {
   const std::unique_ptr<llvm::TargetMachine> machine = adopt_nvptx(kernel, target, sm);
   LW_PASS(optimize, kernel, Tuning{.machine = machine.get(), .runtime_unroll = 8});
   LW_PASS(expand_memory_intrinsics, kernel);
+  LW_PASS(zero_workgroup_memory, kernel);
+  if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
   LW_PASS(expand_reductions, kernel, [&](const llvm::CallInst& call) { return is_native(call, sm); });
   LW_PASS(lower_collectives, kernel);
-  LW_PASS(zero_workgroup_memory, kernel);
   LW_PASS(lower_guards, kernel);
   LW_PASS(lower_operations, kernel);
   run_pass(*kernel.module, "place_variables", [&] { binary.workgroup_bytes = place_variables(kernel); });

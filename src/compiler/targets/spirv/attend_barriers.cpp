@@ -191,6 +191,7 @@ void attend_barriers(KernelForm& kernel) {
   const Uniformity uniformity(body);
   if (!uniformity.has_divergent_barrier()) return;
   Attendance(kernel, uniformity).run(body);
+  zero_workgroup_memory(kernel);
 }
 
 }  // namespace lanewise::compiler::spirv

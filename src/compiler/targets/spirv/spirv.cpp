@@ -1,4 +1,5 @@
 #include "compiler/math/math.hpp"
+#include "compiler/passes/merge_groups.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
 #include "core/abi.hpp"
@@ -30,7 +31,7 @@ void clean_up(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "early-cse,d
 
 }  // namespace
 
-Binary generate(KernelForm& kernel, const Target& target) {
+Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization) {
   const bool fuses = target.has(Feature::FusedFma);
   const MathSupport math{
       .fused_f32 = fuses, .fused_f64 = fuses, .exact_divide = false, .has_f64 = target.has(Feature::Float64)};
@@ -44,11 +45,12 @@ Binary generate(KernelForm& kernel, const Target& target) {
   LW_PASS(expand_memory_intrinsics, kernel);
   if (fuses) LW_PASS(fuse_multiply_adds, kernel);
   LW_PASS(narrow_barriers, kernel);
+  LW_PASS(zero_workgroup_memory, kernel);
+  if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
   if (kernel.program.interface.language == Language::Cuda) {
     LW_PASS(finish_in_place, kernel);
     LW_PASS(attend_barriers, kernel);
   }
-  LW_PASS(zero_workgroup_memory, kernel);
   LW_PASS(lower_guards, kernel);
 
   const MemoryRules rules(kernel.entry(), target);
