@@ -105,6 +105,7 @@ class MathLowering {
     if (support_.accurate_exp2 && x->getType()->isFloatTy()) {
       if (function == Math::exp2) return emit(builder, Math::fast_exp2, operands);
       if (function == Math::exp) return call(builder, "exp_from_exp2", x->getType(), operands);
+      if (function == Math::tanh) return call(builder, "tanh_from_exp2", x->getType(), operands);
     }
     llvm::Type* result = function == Math::ilogb ? builder.getInt32Ty() : x->getType();
     return call(builder, name_of(precise_form(function)), result, operands);

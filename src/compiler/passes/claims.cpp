@@ -1,5 +1,7 @@
 // A claim is something that would make a kernel faster, and that may be true of a given launch: that a check passes, or
-// that an index does not wrap. `state_claims` numbers them and writes their proof, and `assume_facts` cashes them in.
+// that an index does not wrap, or that rows are aligned. `state_claims` numbers them and writes their proof, and
+// `assume_facts` cashes them in.
+#include "compiler/passes/arguments.hpp"
 #include "compiler/passes/range_steps.hpp"
 #include "compiler/passes/steps.hpp"
 
@@ -31,6 +33,29 @@ SetVector<Instruction*> index_arithmetic(Function& entry) {
   for (std::size_t i = 0; i < found.size(); ++i) add_operands(*found[i]);
   return found;
 }
+
+/// The arguments that an index is multiplied by, and the buffers. Where they are round, so is the start of each row.
+SetVector<Instruction*> pitches_and_buffers(KernelForm& kernel, const SetVector<Instruction*>& arithmetic) {
+  SetVector<Instruction*> found;
+  for (Instruction* product : arithmetic) {
+    if (product->getOpcode() != Instruction::Mul) continue;
+    for (Value* factor : product->operands()) {
+      if (isa<SExtInst, ZExtInst>(factor)) factor = cast<Instruction>(factor)->getOperand(0);
+      auto* load = dyn_cast<LoadInst>(factor);
+      const bool is_given = as_op(factor, Op::Argument) || (load != nullptr && inlined_place(kernel.program, *load));
+      if (is_given && factor->getType()->isIntegerTy(32)) found.insert(cast<Instruction>(factor));
+    }
+  }
+  for (CallInst* argument : calls_to(kernel.entry(), Op::Argument)) {
+    const std::optional<unsigned> parameter = parameter_at(kernel.program, argument);
+    if (parameter && argument->getType()->isPointerTy() && !kernel.program.layout.slots[*parameter].can_inline)
+      found.insert(argument);
+  }
+  return found;
+}
+
+/// Four words make the widest access.
+unsigned round_step(const Instruction& argument) { return argument.getType()->isPointerTy() ? 16 : 4; }
 
 class Claims {
  public:
@@ -69,6 +94,13 @@ class Claims {
       const Step value = range_of(*test);
       return op_of(&instruction) == Op::Guard ? value : steps_.compare(value, CmpInst::ICMP_EQ, steps_.constant(0, 1));
     }
+    if (isa<CallInst, LoadInst>(instruction)) {
+      Value* copy = copies_.lookup(&instruction);
+      if (copy == nullptr) return std::nullopt;
+      const Step value = steps_.in_block(copy, &copy_->front());
+      const Step rest = steps_.apply(RangeOp::And, value, steps_.constant(round_step(instruction) - 1, 32));
+      return steps_.compare(rest, CmpInst::ICMP_EQ, steps_.constant(0, 32));
+    }
     if (!instruction.getOperand(0)->getType()->isIntegerTy(32)) return std::nullopt;
     if (isa<ZExtInst>(instruction)) {
       const Step value = range_of(instruction.getOperandUse(0));
@@ -100,6 +132,12 @@ void assume(Instruction& instruction) {
         return !isa<PHINode>(use.getUser()) && cast<Instruction>(use.getUser())->getParent() == instruction.getParent();
       });
     }
+  } else if (instruction.getType()->isPointerTy()) {
+    cast<CallInst>(instruction)
+        .addRetAttr(Attribute::getWithAlignment(instruction.getContext(), Align(round_step(instruction))));
+  } else if (isa<CallInst, LoadInst>(instruction)) {
+    Value* round = IRBuilder<>(instruction.getNextNode()).CreateAnd(&instruction, 0U - round_step(instruction));
+    instruction.replaceUsesWithIf(round, [&](Use& use) { return use.getUser() != round; });
   } else if (isa<ZExtInst>(instruction)) {
     instruction.setNonNeg();
   } else {
@@ -114,7 +152,9 @@ void state_claims(KernelForm& kernel) {
   for (CallInst* call : all_of_kind<CallInst>(kernel.entry())) {
     if (test_of(*call) != nullptr) claims.state(*call);
   }
-  for (Instruction* instruction : index_arithmetic(kernel.entry())) claims.state(*instruction);
+  const SetVector<Instruction*> arithmetic = index_arithmetic(kernel.entry());
+  for (Instruction* instruction : arithmetic) claims.state(*instruction);
+  for (Instruction* argument : pitches_and_buffers(kernel, arithmetic)) claims.state(*argument);
 }
 
 void assume_facts(KernelForm& kernel, const Facts& facts) {

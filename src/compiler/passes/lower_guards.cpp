@@ -51,6 +51,18 @@ void gather_faults(Function& entry) {
   IRBuilder<> builder(&entry.front(), entry.front().begin());
   AllocaInst* lowest = builder.CreateAlloca(builder.getInt32Ty());
   builder.CreateStore(builder.getInt32(kNoFault), lowest);
+  DominatorTree dominators(entry);
+  DenseMap<Value*, SmallVector<CallInst*, 2>> guards_by_test;
+  // A test that an earlier guard has made, for a site no higher, can change nothing.
+  const auto is_repeated = [&](CallInst& guard) {
+    SmallVector<CallInst*, 2>& others = guards_by_test[guard.getArgOperand(1)];
+    const bool repeated = any_of(others, [&](const CallInst* other) {
+      return constant_operand(*other, 2) <= constant_operand(guard, 2) &&
+             dominators.dominates(other->getParent(), guard.getParent());
+    });
+    if (!repeated) others.push_back(&guard);
+    return repeated;
+  };
   bool any = false;
   for (BasicBlock& block : entry) {
     struct Checks {
@@ -63,6 +75,7 @@ void gather_faults(Function& entry) {
       const std::optional<Op> op = op_of(&instruction);
       if (op == Op::Report) reports.push_back(&instruction);
       if (op != Op::Report && (op != Op::Guard || constant_operand(cast<CallInst>(instruction), 2) == 0)) continue;
+      if (op == Op::Guard && is_repeated(cast<CallInst>(instruction))) continue;
       builder.SetInsertPoint(&instruction);
       Value* ok = op == Op::Guard ? instruction.getOperand(1) : builder.CreateNot(instruction.getOperand(0));
       Checks& checks = sites[instruction.getOperand(op == Op::Guard ? 2 : 1)];
@@ -84,7 +97,7 @@ void gather_faults(Function& entry) {
       write_fault_record(*exit, IRBuilder<>(exit).CreateLoad(builder.getInt32Ty(), lowest));
     }
   }
-  DominatorTree dominators(entry);
+  dominators.recalculate(entry);
   PromoteMemToReg(lowest, dominators);
 }
 

@@ -33,6 +33,18 @@ bool may_merge(Instruction& instruction) {
   return !instruction.isVolatile() && !(listens && (*pointer)->getType()->getPointerAddressSpace() == kBuffer);
 }
 
+/// Loops keep loads in flight by themselves, and merging them crowds the cache, unless the workgroups share loads.
+bool gains_in_loops(const Sequence& sequence, const GroupDependence& dependence) {
+  return all_of(sequence, [&](const Construct& construct) {
+    if (construct.kind != Construct::Kind::Loop)
+      return gains_in_loops(construct.body, dependence) && gains_in_loops(construct.otherwise, dependence);
+    std::vector<Instruction*> loads = instructions_in(construct.body);
+    std::erase_if(loads,
+                  [](Instruction* load) { return !isa<LoadInst>(load) || getLoadStoreAddressSpace(load) != kBuffer; });
+    return loads.empty() || any_of(loads, [&](const Instruction* load) { return !dependence.varies(load); });
+  });
+}
+
 bool keeps_in_step(const Sequence& sequence, const GroupDependence& dependence, const Uniformity& uniformity) {
   return all_of(sequence, [&](const Construct& construct) {
     if (construct.kind == Construct::Kind::Block) return true;
@@ -47,8 +59,6 @@ std::uint32_t most_that_fit(const KernelForm& kernel) {
   const KernelInterface& interface = kernel.program.interface;
   const std::uint64_t room =
       std::min(kMaxWorkgroupBytes, kMaxWorkgroupBytesPerThread * interface.workgroup_size->volume());
-  if (const char* forced = std::getenv("LANEWISE_MERGE"))
-    return interface.workgroup_bytes * std::atoi(forced) > 32768 ? 1 : std::atoi(forced);  // TUNING
   std::uint32_t count = kMaxMerged;
   while (count > 1 &&
          (count * kernel.entry().getInstructionCount() > kMaxInstructions || count * interface.workgroup_bytes > room))
@@ -133,7 +143,8 @@ void merge_groups(KernelForm& kernel, Binary& binary) {
   const Sequence body = structurize(*model);
   const Uniformity uniformity(body);
   const GroupDependence dependence(body);
-  const bool merges = !uniformity.has_divergent_barrier() && keeps_in_step(body, dependence, uniformity);
+  const bool merges = !uniformity.has_divergent_barrier() && keeps_in_step(body, dependence, uniformity) &&
+                      gains_in_loops(body, dependence);
   if (merges) add_merged_code(kernel, *model, body, dependence, count);
   model->eraseFromParent();
   if (!merges) return;

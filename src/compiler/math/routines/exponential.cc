@@ -90,12 +90,22 @@ double tanh_tail(double z) {
                     -0.0002304438517887915, 7.936956510283649e-05, -1.7207064510519444e-05);
 }
 
+/// `growth(a)` is e^2a. Its error counts for less the larger it is.
 template <typename T>
-T tanh(T x) {
+T tanh_by(T x, auto growth) {
   const T a = clamp(abs(x), T{20});
   const T near = mad(a * a * tanh_tail(a * a), a, a);
-  const T far = mad(rough_divide(T{1}, exp(2 * a) + 1), T{-2}, T{1});
+  const T far = mad(rough_divide(T{1}, growth(a) + 1), T{-2}, T{1});
   return with_sign(pick(a < static_cast<T>(0.6), near, far), x);
+}
+
+template <typename T>
+T tanh(T x) {
+  return tanh_by(x, [](T a) { return exp(2 * a); });
+}
+
+float tanh_from_exp2(float x) {
+  return tanh_by(x, [](float a) { return fast_exp2(a * (2 * kLog2E<float>)); });
 }
 
 float erf(float x) {
@@ -117,6 +127,7 @@ LW_EXPORT(1, log, log)
 LW_EXPORT_1(log2, f32, float, log2)
 LW_EXPORT(2, pow, pow)
 LW_EXPORT(1, tanh, tanh)
+LW_EXPORT_1(tanh_from_exp2, f32, float, tanh_from_exp2)
 LW_EXPORT_1(erf, f32, float, erf)
 
 }  // namespace lanewise::routines

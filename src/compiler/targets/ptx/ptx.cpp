@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "compiler/math/math.hpp"
+#include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
 #include "compiler/targets/machine.hpp"
 #include "compiler/targets/ptx/steps.hpp"
@@ -55,10 +56,11 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(link_math, kernel, MathSupport{.accurate_exp2 = true},
           [](Math function, llvm::Type* type) { return is_native(function, type); });
   const std::unique_ptr<llvm::TargetMachine> machine = adopt_nvptx(kernel, target, sm);
-  LW_PASS(optimize, kernel, Tuning{.machine = machine.get(), .runtime_unroll = 8});
+  LW_PASS(optimize, kernel, Tuning{.machine = machine.get(), .unroll_size = 1200, .runtime_unroll = 8});
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
+  LW_PASS(join_addresses, kernel);
   LW_PASS(expand_reductions, kernel, [&](const llvm::CallInst& call) { return is_native(call, sm); });
   LW_PASS(lower_collectives, kernel);
   LW_PASS(lower_guards, kernel);

@@ -32,11 +32,11 @@ bool is_sum(const Value* value) {
          sum->hasAllowContract();
 }
 
-/// A product from another block stays: it may have left a loop, where its factors would take two registers for one.
-Instruction* product_for(Instruction& sum, unsigned operand) {
+/// A product from outside the sum's loop stays, since inside it its factors would take two registers for one.
+Instruction* product_for(Instruction& sum, unsigned operand, const LoopInfo& loops) {
   auto* product = dyn_cast<Instruction>(sum.getOperand(operand));
   const bool fits = product != nullptr && product->getOpcode() == Instruction::FMul && product->hasAllowContract() &&
-                    product->getParent() == sum.getParent();
+                    loops.getLoopFor(product->getParent()) == loops.getLoopFor(sum.getParent());
   return fits ? product : nullptr;
 }
 
@@ -58,10 +58,11 @@ void refine_divisions(KernelForm& kernel) {
 }
 
 void fuse_multiply_adds(KernelForm& kernel) {
+  const LoopInfo loops{DominatorTree(kernel.entry())};
   for (BinaryOperator* sum : all_of_kind<BinaryOperator>(kernel.entry())) {
     if (!is_sum(sum)) continue;
-    Instruction* left = product_for(*sum, 0);
-    Instruction* right = product_for(*sum, 1);
+    Instruction* left = product_for(*sum, 0, loops);
+    Instruction* right = product_for(*sum, 1, loops);
     if (left != nullptr && right != nullptr && !left->hasOneUse() && right->hasOneUse()) left = nullptr;
     Instruction* product = left != nullptr ? left : right;
     if (product == nullptr) continue;

@@ -1,4 +1,5 @@
 #include "compiler/math/math.hpp"
+#include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
@@ -27,36 +28,45 @@ void pin_narrowing(KernelForm& kernel) {
   }
 }
 
+/// A driver cannot tell how an index into an array of words is aligned. Wide accesses need overlays of that array.
+void widen_accesses(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "infer-alignment,load-store-vectorizer"); }
+
 void clean_up(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "early-cse,dce"); }
 
 }  // namespace
 
 Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization) {
   const bool fuses = target.has(Feature::FusedFma);
-  const MathSupport math{
-      .fused_f32 = fuses, .fused_f64 = fuses, .exact_divide = false, .has_f64 = target.has(Feature::Float64)};
+  const MathSupport math{.fused_f32 = fuses,
+                         .fused_f64 = fuses,
+                         .exact_divide = false,
+                         .has_f64 = target.has(Feature::Float64),
+                         .accurate_exp2 = fuses && target.has(Feature::AccurateExp2)};
   Binary binary;
 
   LW_PASS(refuse_assembly, kernel);
   if (fuses && !kernel.program.strict_float) LW_PASS(refine_divisions, kernel);
   LW_PASS(link_math, kernel, math, is_native);
   run_pass(*kernel.module, "fit_subgroups", [&] { binary.subgroup_size = fit_subgroups(kernel, target); });
-  LW_PASS(optimize, kernel, Tuning{});
+  // Narrower devices are mostly CPUs, which gain nothing from longer code.
+  LW_PASS(optimize, kernel, target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8} : Tuning{});
   LW_PASS(expand_memory_intrinsics, kernel);
-  if (fuses) LW_PASS(fuse_multiply_adds, kernel);
   LW_PASS(narrow_barriers, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
+  LW_PASS(join_addresses, kernel);
   if (kernel.program.interface.language == Language::Cuda) {
     LW_PASS(finish_in_place, kernel);
     LW_PASS(attend_barriers, kernel);
   }
   LW_PASS(lower_guards, kernel);
+  if (target.has(Feature::ExplicitWorkgroupLayout)) LW_PASS(widen_accesses, kernel);
 
   const MemoryRules rules(kernel.entry(), target);
   LW_PASS(split_accesses, kernel, rules);
   LW_PASS(expand_atomics, kernel, rules, target);
   LW_PASS(scalarize, kernel);
+  if (fuses) LW_PASS(fuse_multiply_adds, kernel);
   LW_PASS(expand_intrinsics, kernel);
   LW_PASS(pin_narrowing, kernel);
   LW_PASS(split_wide_integers, kernel);

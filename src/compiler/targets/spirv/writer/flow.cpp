@@ -82,8 +82,9 @@ void Writer::write_phis(BasicBlock& block) {
 
 void Writer::complete_phis() {
   for (const auto& [position, value, from] : phi_operands_) {
-    // `undef` is written as zero: with OpUndef, lavapipe 22 loses values that other invocations carry round a loop.
-    out_.patch(position, id(value));
+    // With OpUndef, lavapipe 22 loses values that other invocations carry round a loop. It gets zero.
+    const bool is_open = isa<UndefValue>(value) && !target_.has(Feature::LimitedLoops);
+    out_.patch(position, is_open ? out_.shared(spv::OpUndef, type_of(value->getType())) : id(value));
     out_.patch(position + 1, exits_.at(from));
   }
 }
