@@ -96,6 +96,8 @@ Session::Session(const Source& source, const CompileOptions& options, llvm::LLVM
   clang_.createASTContext();
   clang_.setASTConsumer(clang::CreateLLVMCodeGen(clang_, source.name, context));
   clang_.createSema(clang::TU_Complete, nullptr);
+  // Comments and pragmas reach Sema before parsing starts, and its diagnostics look at the context.
+  clang_.getSema().CurContext = ast().getTranslationUnitDecl();
   // The parser installs the handlers of pragmas, so it must exist before the first token is read.
   parser_ = std::make_unique<clang::Parser>(preprocessor(), clang_.getSema(), /*SkipFunctionBodies=*/false);
 }
@@ -189,6 +191,7 @@ void Session::parse(Tokens tokens) {
   parsed_ = std::move(tokens);
   enter("end of file", "", false);
   preprocessor().EnterTokenStream(parsed_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
+  clang_.getSema().CurContext = nullptr;
   parser_->Initialize();
 
   clang::Parser::DeclGroupPtrTy group;

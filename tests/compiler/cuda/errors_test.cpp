@@ -91,6 +91,13 @@ TEST(CudaErrors, OfAHeaderThatLacksAnotherMatterOnlyToKernelsThatUseIt) {
   EXPECT_ERROR(compile(head + kernel_with("")), Compile, "no clock");
 }
 
+TEST(CudaErrors, DoNotIncludeWhatClangOnlyWarnsOfWhilePreprocessing) {
+  EXPECT_EQ(
+      compile("/\\\n// spliced\n//\\\n!\nint a; //< member\nint b; /*< member */\n#pragma weak\n" + kernel_with(""))
+          .entry,
+      "k");
+}
+
 TEST(CudaErrors, FindTheBracketWithNoPartner) {
   EXPECT_ERROR(compile("__global__ void k(int* x) {\n if (*x) {\n}"), Compile, "kernel.cu:1:27", "'{' is never closed");
   EXPECT_ERROR(compile(kernel_with("x[0] = (1 + 2;")), Compile, "kernel.cu:2:8", "'(' has no partner");

@@ -7,6 +7,8 @@ typedef struct CUevent_st* cudaEvent_t;
 constexpr unsigned cudaStreamDefault = 0, cudaStreamNonBlocking = 1;
 constexpr cudaStream_t cudaStreamFireAndForget = nullptr, cudaStreamTailLaunch = nullptr;
 
+typedef struct cublasContext* cublasHandle_t;
+typedef int cufftHandle;
 typedef float cufftReal;
 typedef double cufftDoubleReal;
 typedef float2 cufftComplex;

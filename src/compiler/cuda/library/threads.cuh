@@ -6,6 +6,7 @@ extern const __device__ dim3 gridDim asm("lw.cuda.gridDim");
 extern const __device__ int global_id_x asm("lw.cuda.global_id_x");
 extern const __device__ int local_id_x asm("lw.cuda.local_id_x");
 constexpr int warpSize = 32;
+constexpr int C10_WARP_SIZE = 32;
 
 namespace __lw {
 
