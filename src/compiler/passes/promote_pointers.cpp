@@ -51,7 +51,10 @@ void promote_pointers(KernelForm& kernel) {
   Function& entry = kernel.entry();
   // WGSL's guards are already in place, and hide from SROA all that could be out of range.
   Function* pin = kernel.program.interface.language == Language::Cuda ? pin_variables(entry) : nullptr;
-  run_llvm_passes(entry, "sroa<preserve-cfg>,instsimplify");
+  // A variable that a lambda captures by reference can be promoted only once the lambda has been.
+  for (std::size_t before = SIZE_MAX, left; (left = all_of_kind<AllocaInst>(entry).size()) < before; before = left) {
+    run_llvm_passes(entry, "sroa<preserve-cfg>,instsimplify");
+  }
   if (pin != nullptr) {
     while (!pin->use_empty()) cast<Instruction>(pin->user_back())->eraseFromParent();
     pin->eraseFromParent();
