@@ -49,6 +49,7 @@ std::optional<KernelForm> attempt(const Source& source, const CompileOptions& op
   Session session(source, options, *kernel.context);
   const Outline outline(session.preprocess_source());
   const Entry entry = choose_entry(outline, session.preprocessor(), source.name, options.entry);
+  const bool fits_any_warp = session.preprocessor().isMacroDefined("LANEWISE_WARP_SIZE");
   session.parse(assemble(session, outline, entry, lessons));
 
   const Problems& problems = session.problems();
@@ -64,6 +65,7 @@ std::optional<KernelForm> attempt(const Source& source, const CompileOptions& op
     const std::vector<Problem> errors = lessons.errors_within(function.getName());
     if (!errors.empty()) throw session.error(errors, ErrorKind::Compile);
   }
+  if (fits_any_warp) kernel.module->addModuleFlag(llvm::Module::Warning, "lw.fits_any_warp", 1);
   kernel.program.interface.entry = entry.title;
   kernel.program.dependencies = session.dependencies();
   return kernel;

@@ -87,7 +87,8 @@ unsigned fit_warps(KernelForm& kernel, const Target& target) {
 }  // namespace
 
 unsigned fit_subgroups(KernelForm& kernel, const Target& target) {
-  if (kernel.program.interface.language == Language::Cuda ||
+  const bool is_narrowed = target.subgroup_size < kWarp && kernel.module->getModuleFlag("lw.fits_any_warp") != nullptr;
+  if ((kernel.program.interface.language == Language::Cuda && !is_narrowed) ||
       kernel.module->getModuleFlag("lw.needs_warps") != nullptr) {
     return fit_warps(kernel, target);
   }
