@@ -6,3 +6,4 @@ target_link_libraries(lanewise_bench_worker PRIVATE lanewise nlohmann_json::nloh
 target_compile_options(lanewise_bench_worker PRIVATE -O0)
 
 lanewise_add_folder(runtime)
+lanewise_add_folder(primitives)

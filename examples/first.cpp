@@ -10,5 +10,6 @@ int main() {
     })"));
   auto x = device.upload(std::vector{3.f, 1.f, 2.f});
   device.run(scale, lw::threads(3), x, 10.f, 3);
-  return x.download() == std::vector{30.f, 10.f, 20.f} ? 0 : 1;
+  lw::sort(x);
+  return x.download() == std::vector{10.f, 20.f, 30.f} ? 0 : 1;
 }

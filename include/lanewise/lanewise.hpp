@@ -7,5 +7,6 @@
 #include "lanewise/error.hpp"
 #include "lanewise/kernel.hpp"
 #include "lanewise/package.hpp"
+#include "lanewise/primitives.hpp"
 #include "lanewise/source.hpp"
 #include "lanewise/ticket.hpp"

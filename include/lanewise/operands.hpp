@@ -76,7 +76,7 @@ struct Items<R> {
   using Item = std::ranges::range_value_t<R>;
 
   template <typename U>
-  static std::vector<U> make(const R& /*like*/, std::size_t size) {
+  static std::vector<U> make(const R& /*like*/, std::size_t size, bool /*zeroed*/) {
     return std::vector<U>(size);
   }
 };
@@ -86,8 +86,8 @@ struct Items<Buffer<T>> {
   using Item = T;
 
   template <typename U>
-  static Buffer<U> make(const Buffer<T>& like, std::size_t size) {
-    return like.device().template zeros<U>(size);
+  static Buffer<U> make(const Buffer<T>& like, std::size_t size, bool zeroed) {
+    return zeroed ? like.device().template zeros<U>(size) : like.device().template scratch<U>(size);
   }
 };
 
@@ -101,8 +101,8 @@ using ResultOf = std::conditional_t<std::is_void_v<U>, ItemOf<R>, U>;
 
 /// Room for results: a buffer on the same device as `like`, or a vector if that is on the host.
 template <typename U, typename R>
-auto make_like(const R& like, std::size_t size) {
-  return Items<R>::template make<ResultOf<U, R>>(like, size);
+auto make_like(const R& like, std::size_t size, bool zeroed = true) {
+  return Items<R>::template make<ResultOf<U, R>>(like, size, zeroed);
 }
 
 }  // namespace detail

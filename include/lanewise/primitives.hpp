@@ -67,22 +67,22 @@ LANEWISE_API void scatter(const Input& values, const Input& indices, const Outpu
 
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto map(const R& in, const Expression& expression, const Options& options = {}) {
-  auto out = detail::make_like<U>(in, in.size());
-  map(in, out, expression, options);
+  auto out = detail::make_like<U>(in, in.size(), options.count.is_given());
+  lanewise::map(in, out, expression, options);
   return out;
 }
 
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto zip(const R& a, const Input& b, const Expression& expression, const Options& options = {}) {
-  auto out = detail::make_like<U>(a, a.size());
-  zip(a, b, out, expression, options);
+  auto out = detail::make_like<U>(a, a.size(), options.count.is_given());
+  lanewise::zip(a, b, out, expression, options);
   return out;
 }
 
 template <TypedItems R>
 [[nodiscard]] auto gather(const R& values, const Input& indices, const Options& options = {}) {
   auto out = detail::make_like<void>(values, indices.size());
-  gather(values, indices, out, options);
+  lanewise::gather(values, indices, out, options);
   return out;
 }
 
@@ -104,35 +104,35 @@ LANEWISE_API void argmax(const Input& in, const Output& index, const ReduceOptio
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto reduce(const R& in, const Operator& op, const ReduceOptions& options = {}) {
   detail::ResultOf<U, R> result{};
-  reduce(in, std::span(&result, 1), op, options);
+  lanewise::reduce(in, std::span(&result, 1), op, options);
   return result;
 }
 
 /// Integers wrap; `sum<std::int64_t>(in)` widens them first.
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto sum(const R& in, const ReduceOptions& options = {}) {
-  return reduce<U>(in, Operator::Sum, options);
+  return lanewise::reduce<U>(in, Operator::Sum, options);
 }
 
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto min(const R& in, const ReduceOptions& options = {}) {
-  return reduce<U>(in, Operator::Min, options);
+  return lanewise::reduce<U>(in, Operator::Min, options);
 }
 
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto max(const R& in, const ReduceOptions& options = {}) {
-  return reduce<U>(in, Operator::Max, options);
+  return lanewise::reduce<U>(in, Operator::Max, options);
 }
 
 [[nodiscard]] inline std::uint64_t argmin(const Input& in, const ReduceOptions& options = {}) {
   std::uint64_t index = 0;
-  argmin(in, std::span(&index, 1), options);
+  lanewise::argmin(in, std::span(&index, 1), options);
   return index;
 }
 
 [[nodiscard]] inline std::uint64_t argmax(const Input& in, const ReduceOptions& options = {}) {
   std::uint64_t index = 0;
-  argmax(in, std::span(&index, 1), options);
+  lanewise::argmax(in, std::span(&index, 1), options);
   return index;
 }
 
@@ -153,15 +153,15 @@ LANEWISE_API void exclusive_scan(const Input& in, const Output& out, const ScanO
 
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto inclusive_scan(const R& in, const ScanOptions& options = {}) {
-  auto out = detail::make_like<U>(in, in.size());
-  inclusive_scan(in, out, options);
+  auto out = detail::make_like<U>(in, in.size(), options.count.is_given());
+  lanewise::inclusive_scan(in, out, options);
   return out;
 }
 
 template <typename U = void, TypedItems R>
 [[nodiscard]] auto exclusive_scan(const R& in, const ScanOptions& options = {}) {
-  auto out = detail::make_like<U>(in, in.size());
-  exclusive_scan(in, out, options);
+  auto out = detail::make_like<U>(in, in.size(), options.count.is_given());
+  lanewise::exclusive_scan(in, out, options);
   return out;
 }
 
@@ -184,8 +184,8 @@ LANEWISE_API void argsort(const Input& keys, const Output& indices, const SortOp
 
 template <typename Index = std::uint64_t, TypedItems R>
 [[nodiscard]] auto argsort(const R& keys, const SortOptions& options = {}) {
-  auto indices = detail::make_like<Index>(keys, keys.size());
-  argsort(keys, indices, options);
+  auto indices = detail::make_like<Index>(keys, keys.size(), options.count.is_given());
+  lanewise::argsort(keys, indices, options);
   return indices;
 }
 
@@ -218,27 +218,27 @@ std::vector<T> first_items(std::vector<T> items, std::size_t size) {
 
 template <TypedItems R>
 [[nodiscard]] auto select(const R& in, const Input& mask, const Options& options = {}) {
-  auto out = detail::make_like<void>(in, in.size());
+  auto out = detail::make_like<void>(in, in.size(), options.count.is_given());
   std::uint64_t kept = 0;
-  select(in, mask, out, std::span(&kept, 1), options);
+  lanewise::select(in, mask, out, std::span(&kept, 1), options);
   return detail::first_items(std::move(out), kept);
 }
 
 template <TypedItems R>
 [[nodiscard]] auto select_if(const R& in, const Expression& predicate, const Options& options = {}) {
-  auto out = detail::make_like<void>(in, in.size());
+  auto out = detail::make_like<void>(in, in.size(), options.count.is_given());
   std::uint64_t kept = 0;
-  select_if(in, predicate, out, std::span(&kept, 1), options);
+  lanewise::select_if(in, predicate, out, std::span(&kept, 1), options);
   return detail::first_items(std::move(out), kept);
 }
 
 /// The values, and the lengths.
 template <typename Length = std::uint64_t, TypedItems R>
 [[nodiscard]] auto run_length_encode(const R& in, const Options& options = {}) {
-  auto values = detail::make_like<void>(in, in.size());
-  auto lengths = detail::make_like<Length>(in, in.size());
+  auto values = detail::make_like<void>(in, in.size(), options.count.is_given());
+  auto lengths = detail::make_like<Length>(in, in.size(), options.count.is_given());
   std::uint64_t runs = 0;
-  run_length_encode(in, values, lengths, std::span(&runs, 1), options);
+  lanewise::run_length_encode(in, values, lengths, std::span(&runs, 1), options);
   return std::pair(detail::first_items(std::move(values), runs), detail::first_items(std::move(lengths), runs));
 }
 
@@ -255,8 +255,8 @@ LANEWISE_API void histogram(const Input& in, const Output& counts, const Histogr
 
 template <typename Count = std::uint64_t, TypedItems R>
 [[nodiscard]] auto histogram(const R& in, std::size_t bins, const HistogramOptions& options = {}) {
-  auto counts = detail::make_like<Count>(in, bins);
-  histogram(in, counts, options);
+  auto counts = detail::make_like<Count>(in, bins, false);
+  lanewise::histogram(in, counts, options);
   return counts;
 }
 

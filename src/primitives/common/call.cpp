@@ -3,6 +3,9 @@
 namespace lanewise::primitives {
 namespace {
 
+/// The calls of a batch share its scratch slots, except with a call that they are part of.
+thread_local std::size_t next_slot = 0;
+
 Device device_for(const On& on, std::initializer_list<Named> operands) {
   if (on.device()) return *on.device();
   for (const Named& named : operands) {
@@ -15,10 +18,20 @@ std::span<std::byte> host_bytes(const Input& operand, std::size_t size) {
   return {static_cast<std::byte*>(const_cast<void*>(operand.host())), size * operand.element().size};
 }
 
+/// The compiler's first error and the line that it quotes, without its place in a file that the user never saw.
+std::string_view first_complaint(std::string_view message) {
+  constexpr std::string_view kError = "error: ";
+  if (const std::size_t at = message.find(kError); at != std::string_view::npos)
+    message.remove_prefix(at + kError.size());
+  std::size_t end = 0;
+  for (int line = 0; line < 3 && end != std::string_view::npos; ++line) end = message.find('\n', end + 1);
+  return message.substr(0, end);
+}
+
 }  // namespace
 
 Call::Call(std::string_view name, const On& on, std::initializer_list<Named> operands)
-    : name_(name), device_(device_for(on, operands)), batch_(on.batch()) {
+    : name_(name), device_(device_for(on, operands)), batch_(on.batch()), first_slot_(next_slot) {
   buffers_.reserve(2 * operands.size());
   for (const auto& [operand, argument] : operands) {
     const AnyBuffer* buffer = operand.buffer();
@@ -34,13 +47,17 @@ Call::Call(std::string_view name, const On& on, std::initializer_list<Named> ope
   }
 }
 
+Call::~Call() { next_slot = first_slot_; }
+
+AnyBuffer Call::from_host(const Input& operand, std::size_t size) const {
+  const std::span<std::byte> bytes = host_bytes(operand, size);
+  return on_cpu() ? device_.wrap(operand.element(), bytes.data(), size) : device_.upload(operand.element(), bytes);
+}
+
 AnyBuffer Call::input(Named in) {
   const Input& operand = in.operand;
   if (!operand.is_given()) refuse(ErrorKind::Argument, "'{}' is missing", in.name);
-  if (operand.buffer() != nullptr) return keep(*operand.buffer());
-  const std::span<std::byte> bytes = host_bytes(operand, operand.size());
-  if (on_cpu()) return keep(device_.wrap(operand.element(), bytes.data(), operand.size()));
-  return keep(device_.upload(operand.element(), bytes));
+  return keep((operand.buffer() != nullptr ? *operand.buffer() : from_host(operand, operand.size())).read_only());
 }
 
 AnyBuffer Call::output(Named out, std::size_t size, Contents contents) {
@@ -53,21 +70,31 @@ AnyBuffer Call::output(Named out, std::size_t size, Contents contents) {
     if (buffer->is_read_only()) refuse(ErrorKind::Argument, "'{}' is read-only, and would be written", out.name);
     return keep(buffer->view(0, size));
   }
-  const AnyBuffer buffer = on_cpu() || contents == Contents::Kept
-                               ? input({Input(operand.element(), operand.host(), size), out.name})
-                               : scratch(operand.element(), size);
+  const AnyBuffer buffer =
+      on_cpu() || contents == Contents::Kept ? keep(from_host(operand, size)) : scratch(operand.element(), size);
   host_outputs_.push_back({buffer, host_bytes(operand, size).data()});
   return buffer;
 }
 
-AnyBuffer Call::scratch(Element element, std::size_t size) { return keep(device_.zeros(element, size)); }
+AnyBuffer Call::scratch(Element element, std::size_t size) {
+  if (!batch_) return keep(device_.scratch(element, size));
+  const std::size_t bytes = size * element.size;
+  return keep(batch_->scratch(next_slot++, bytes).view(0, bytes).as(element));
+}
 
-void Call::run(const Kernel& kernel, const Grid& grid, Arguments arguments) {
-  if (batch_) {
-    batch_->run(kernel, grid, arguments);
-  } else {
-    last_ = device_.run(kernel, grid, arguments);
+Kernel Call::kernel(const KernelSpec& spec) const {
+  try {
+    return kernel_for(device_, spec);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Compile || !spec.has_expression) throw;
+    refuse(ErrorKind::Compile, "an expression does not compile: {}", first_complaint(error.what()));
   }
+}
+
+Ticket Call::run(const Kernel& kernel, const Grid& grid, Arguments arguments) {
+  if (!batch_) return device_.run(kernel, grid, arguments);
+  batch_->run(kernel, grid, arguments);
+  return {};
 }
 
 void Call::clear(const AnyBuffer& buffer) {
@@ -88,17 +115,16 @@ void Call::copy(const AnyBuffer& from, const AnyBuffer& to) {
 
 void Call::on_host(std::function<void()> function) {
   if (batch_) {
-    batch_->host([buffers = buffers_, function = std::move(function)] { function(); }).label(std::string(name_));
+    batch_->host(std::move(function), buffers_).label(std::string(name_));
   } else {
-    device_.wait();
-    function();
+    device_.on_host(buffers_, function);
   }
 }
 
 void Call::finish() {
   for (const auto& [buffer, host] : host_outputs_) {
     if (on_cpu()) {
-      device_.wait();
+      device_.on_host({buffer}, [] {});
     } else {
       buffer.read_bytes({static_cast<std::byte*>(host), buffer.size_bytes()});
     }

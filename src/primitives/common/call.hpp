@@ -28,6 +28,9 @@ class Call {
  public:
   /// `operands` are all the call's inputs and outputs. Those that are not given are passed over.
   Call(std::string_view name, const On& on, std::initializer_list<Named> operands);
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
 
   const Device& device() const { return device_; }
   bool on_cpu() const { return device_.info().kind == DeviceKind::Cpu; }
@@ -50,11 +53,12 @@ class Call {
 
   // ---- Commands.
 
-  Kernel kernel(const KernelSpec& spec) const { return kernel_for(device_, spec); }
-  void run(const Kernel& kernel, const Grid& grid, Arguments arguments);
+  Kernel kernel(const KernelSpec& spec) const;
+  /// The ticket means nothing where the call is recorded.
+  Ticket run(const Kernel& kernel, const Grid& grid, Arguments arguments);
   template <ArgumentLike... Args>
-  void run(const Kernel& kernel, const Grid& grid, const Args&... arguments) {
-    run(kernel, grid, Arguments(detail::pack(arguments...)));
+  Ticket run(const Kernel& kernel, const Grid& grid, const Args&... arguments) {
+    return run(kernel, grid, Arguments(detail::pack(arguments...)));
   }
   void clear(const AnyBuffer& buffer);
   void copy(const AnyBuffer& from, const AnyBuffer& to);
@@ -71,14 +75,15 @@ class Call {
     void* host;
   };
 
+  AnyBuffer from_host(const Input& operand, std::size_t size) const;
   AnyBuffer keep(AnyBuffer buffer) { return buffers_.emplace_back(std::move(buffer)); }
 
   std::string_view name_;
   Device device_;
   std::optional<Batch> batch_;
+  std::size_t first_slot_;
   std::vector<AnyBuffer> buffers_;
   std::vector<HostOutput> host_outputs_;
-  Ticket last_;
 };
 
 /// The memory of a buffer on the CPU.

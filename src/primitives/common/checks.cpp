@@ -46,6 +46,14 @@ bool overlap(const Call& call, const Input& a, const Input& b) {
   return std::max(first.first, second.first) < std::min(first.end, second.end);
 }
 
+/// A GPU gets a copy of host data, which is aligned.
+void require_aligned(const Call& call, Named argument) {
+  const std::uint32_t size = argument.operand.element().size;
+  const bool is_copied = !call.on_cpu() && argument.operand.buffer() == nullptr;
+  if (is_copied || argument.operand.size() == 0 || extent_of(argument.operand).first % size == 0) return;
+  call.refuse(ErrorKind::Argument, "'{}' is misaligned: it must start at a multiple of {} bytes", argument.name, size);
+}
+
 }  // namespace
 
 bool is_signed(Scalar scalar) {
@@ -65,6 +73,7 @@ Scalar require_type(const Call& call, Named argument, Types types) {
   if (scalar == Scalar::Pointer || element.size != size_of(scalar) || element.size < rule.least_bytes || !is_of_kind) {
     call.refuse(ErrorKind::ArgumentType, "'{}' holds {}, but must hold {}", argument.name, text_of(element), rule.text);
   }
+  require_aligned(call, argument);
   return scalar;
 }
 
@@ -75,6 +84,18 @@ Scalar require_index_type(const Call& call, Named argument, std::uint64_t larges
                 to_string(scalar), largest);
   }
   return scalar;
+}
+
+Scalar require_words(const Call& call, Named argument) {
+  if (!argument.operand.is_given()) call.refuse(ErrorKind::Argument, "'{}' is missing", argument.name);
+  const Element element = argument.operand.element();
+  if (element.size != 4 && element.size != 8) {
+    call.refuse(ErrorKind::ArgumentType,
+                "'{}' holds {}, but its items must have 4 or 8 bytes; move indices, and gather", argument.name,
+                text_of(element));
+  }
+  require_aligned(call, argument);
+  return word_of(element.size);
 }
 
 void require_same_type(const Call& call, Named a, Named b) {
@@ -92,6 +113,13 @@ void require_same_size(const Call& call, Named a, Named b) {
 void require_disjoint(const Call& call, Named a, Named b) {
   if (!overlap(call, a.operand, b.operand)) return;
   call.refuse(ErrorKind::Argument, "'{}' and '{}' overlap; give each its own memory", a.name, b.name);
+}
+
+void require_apart(const Call& call, std::initializer_list<Named> inputs, std::initializer_list<Named> outputs) {
+  for (const Named& out : outputs) {
+    for (const Named& in : inputs) require_disjoint(call, in, out);
+    for (const Named* other = outputs.begin(); other != &out; ++other) require_disjoint(call, *other, out);
+  }
 }
 
 bool is_in_place(const Call& call, Named in, Named out) {

@@ -22,9 +22,13 @@ Scalar word_of(std::uint32_t bytes);
 Scalar require_type(const Call& call, Named argument, Types types);
 /// Likewise for 32- or 64-bit integers that must be able to hold `largest`.
 Scalar require_index_type(const Call& call, Named argument, std::uint64_t largest);
+/// For items of 4 or 8 bytes that are only moved. Gives the unsigned integer of that size.
+Scalar require_words(const Call& call, Named argument);
 void require_same_type(const Call& call, Named a, Named b);
 void require_same_size(const Call& call, Named a, Named b);
 void require_disjoint(const Call& call, Named a, Named b);
+/// No output may overlap an input, or another output.
+void require_apart(const Call& call, std::initializer_list<Named> inputs, std::initializer_list<Named> outputs);
 /// Whether the two are the same items. Refuses any other overlap.
 bool is_in_place(const Call& call, Named in, Named out);
 

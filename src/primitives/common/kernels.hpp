@@ -20,6 +20,8 @@ struct KernelSpec {
   /// The library's kernels stay in range by themselves.
   Faults faults = Faults::Unchecked;
   bool strict_float = false;
+  /// Whether the prelude holds a user's text, which may not compile.
+  bool has_expression = false;
 
   KernelSpec& define(std::string_view name, std::string_view value);
   template <std::integral T>

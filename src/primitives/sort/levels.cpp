@@ -1,0 +1,72 @@
+#include "primitives/sort/levels.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace lanewise::primitives {
+namespace {
+
+/// After the first level, a segment this much larger than planned can still be cut finely enough.
+constexpr double kHeadroom = 1.6;
+/// A small sort is quickest with small buckets, about this many, for all the multiprocessors.
+constexpr std::uint64_t kWantedBuckets = 128;
+constexpr std::uint64_t kWantedChunks = 2048;
+/// Past this, two rounds of merging are quicker than one.
+constexpr std::uint64_t kMostWays = 13;
+/// A bucket overflows if the sample is off by this many standard deviations.
+constexpr double kDeviations = 3.8;
+
+std::uint32_t samples_per_bucket(double room) {
+  return static_cast<std::uint32_t>(std::clamp(std::pow(kDeviations / std::max(room - 1, 0.1), 2), 8.0, 32.0));
+}
+
+/// The counts of a chunk's tiles before the last must fit in 16 bits.
+std::uint32_t tiles_per_chunk(std::uint64_t size, std::uint32_t tile_size) {
+  const std::uint64_t most = std::min(kMaxTilesPerChunk, 0xffff / tile_size + 1);
+  return static_cast<std::uint32_t>(
+      std::bit_floor(std::clamp<std::uint64_t>(size / tile_size / kWantedChunks, 1, most)));
+}
+
+}  // namespace
+
+std::vector<std::uint32_t> plan_merges(std::uint64_t tiles) {
+  std::vector<std::uint32_t> rounds;
+  while (tiles > 1) {
+    const auto ways = static_cast<std::uint32_t>(tiles <= kMostWays ? tiles : std::ceil(std::sqrt(tiles)));
+    rounds.push_back(ways);
+    tiles = (tiles + ways - 1) / ways;
+  }
+  return rounds;
+}
+
+std::vector<Level> plan_levels(std::uint64_t size, const SortTuning& tuning) {
+  const std::uint64_t capacity = tuning.finish.capacity();
+  const std::uint64_t fullest = capacity * tuning.fill_percent / 100;
+  const std::uint64_t last_bucket_size = std::clamp(size / kWantedBuckets, fullest / 4, fullest);
+  const double buckets = std::ceil(static_cast<double>(size) / static_cast<double>(last_bucket_size));
+
+  const std::uint32_t widest = tuning.cut.threads;
+  const double later_widest = std::floor(widest / kHeadroom);
+  int count = 1;
+  while (widest * std::pow(later_widest, count - 1) < buckets) ++count;
+  const double fanout = std::min(std::ceil(std::pow(buckets, 1.0 / count)), later_widest);
+
+  std::vector<Level> levels;
+  for (int index = 0; index < count; ++index) {
+    LevelShape shape{.segments = index == 0 ? 1 : levels.back().shape.buckets, .tile_size = tuning.cut.capacity()};
+    shape.bucket_size =
+        static_cast<std::uint32_t>(static_cast<double>(last_bucket_size) * std::pow(fanout, count - 1 - index));
+    shape.buckets = static_cast<std::uint32_t>(size / shape.bucket_size + shape.segments);
+    shape.tiles_per_chunk = tiles_per_chunk(size, shape.tile_size);
+    shape.chunks = static_cast<std::uint32_t>(size / (shape.tile_size * shape.tiles_per_chunk) + shape.segments);
+    const std::uint32_t wanted = index == 0 ? shape.buckets : static_cast<std::uint32_t>(2 * fanout);
+    shape.max_fanout = std::min((wanted + 7) / 8 * 8, widest);
+    const double room = index == count - 1 ? static_cast<double>(capacity) / shape.bucket_size : kHeadroom;
+    shape.samples_per_bucket = samples_per_bucket(room);
+    levels.push_back({shape, 1.85 / room});
+  }
+  return levels;
+}
+
+}  // namespace lanewise::primitives

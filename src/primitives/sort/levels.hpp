@@ -1,0 +1,36 @@
+// How a sort of a given size is cut into levels. level.cuh explains the terms.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "primitives/common/tuning.hpp"
+
+namespace lanewise::primitives {
+
+inline constexpr std::uint32_t kMaxTilesPerChunk = 8;
+
+/// The kernels' `Shape`.
+struct LevelShape {
+  std::uint32_t segments;
+  std::uint32_t chunks;
+  std::uint32_t buckets;
+  std::uint32_t bucket_size;
+  std::uint32_t tile_size;
+  std::uint32_t tiles_per_chunk;
+  std::uint32_t max_fanout;
+  std::uint32_t samples_per_bucket;
+};
+
+struct Level {
+  LevelShape shape;
+  /// Equal ranges serve as buckets if no two neighbouring quantiles of the sample together span fewer than this.
+  double least_spread;
+};
+
+/// How many runs each round merges into one, to make one of `tiles`.
+std::vector<std::uint32_t> plan_merges(std::uint64_t tiles);
+
+std::vector<Level> plan_levels(std::uint64_t size, const SortTuning& tuning);
+
+}  // namespace lanewise::primitives

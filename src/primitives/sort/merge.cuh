@@ -1,0 +1,36 @@
+// Merging by rank: an item's place is found by a binary search in each of the other runs. That is more work than
+// walking the runs, but all of it is parallel.
+#include "sort/keys.cuh"
+
+/// `from` holds `size` items in sorted runs of `run`, and each `ways` of those become one. Moves the item at `place`.
+DEVICE void merge_item(Arrays from, Arrays to, Offset size, Offset run, u32 ways, Offset place, Order order) {
+  constexpr u32 kAtOnce = 4;
+  const Key key = from.keys[place];
+  const Key number = order(key);
+  const u32 own = place / run % ways;
+  const Offset begin = place - place % run - own * run;
+  const u32 others = lesser<Offset>((size - begin - 1) / run, ways - 1);
+  Offset target = begin + place % run;
+  for (u32 first = 0; first < others; first += kAtOnce) {
+    // Items of an earlier run go first where the keys are equal.
+    bool is_earlier[kAtOnce];
+    Offset next[kAtOnce];
+    Offset ends[kAtOnce];
+    UNROLL for (u32 i = 0; i < kAtOnce; ++i) {
+      is_earlier[i] = first + i < own;
+      next[i] = first + i < others ? begin + (first + i + !is_earlier[i]) * run : size;
+      ends[i] = next[i] + lesser(run, size - next[i]);
+      target -= next[i];
+    }
+    for (Offset step = Offset(1) << (bit_width(run) - 1) % (8 * sizeof(Offset)); step != 0; step /= 2) {
+      UNROLL for (u32 i = 0; i < kAtOnce; ++i) {
+        const bool is_inside = step <= ends[i] - next[i];
+        const Key other = order(from.keys[is_inside ? next[i] + step - 1 : place]);
+        if (is_inside && (is_earlier[i] ? other <= number : other < number)) next[i] += step;
+      }
+    }
+    UNROLL for (const Offset end : next) target += end;
+  }
+  to.keys[target] = key;
+  if (HAS_VALUES) to.values[target] = from.values[place];
+}

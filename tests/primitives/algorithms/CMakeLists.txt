@@ -1,0 +1,17 @@
+lanewise_sources(sources .)
+lanewise_test(primitives ${sources} RUNTIME)
+target_link_libraries(test_primitives PRIVATE lanewise_primitives)
+
+foreach(bits 128 512)
+  add_test(NAME primitives_vulkan_${bits} COMMAND test_primitives --gtest_filter=*.AnyWidth*/vulkan)
+  set_tests_properties(primitives_vulkan_${bits} PROPERTIES ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits})
+endforeach()
+
+# manual_test.cpp includes the manual with all but its C++ examples left out.
+set(manual ${PROJECT_SOURCE_DIR}/docs/primitives.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
+file(READ ${manual} text)
+string(REPLACE "```cpp\n" "*/ {\n" text "${text}")
+string(REPLACE "```\n" "} /*\n" text "${text}")
+file(CONFIGURE OUTPUT manual.inc CONTENT "/* @text@*/\n" @ONLY)
+target_include_directories(test_primitives PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
