@@ -41,6 +41,40 @@ test('threads past a guard touch nothing, and && stops before a bad read', async
   assertHolds(marks, [1, 0, 1, 1, 0, 9]);
 });
 
+test('bounds hold for runs of lanes that straddle them or wrap round', async () => {
+  const { runtime, kernel } = await loaded(`
+    __global__ void bounds(int* out, int start, int bound) {
+      int t = threadIdx.x, i = start + t;
+      if (i < bound) out[t] = 1;
+      if (uint(i) < uint(bound)) out[256 + t] = 1;
+      if (i >= bound || start == 3) out[512 + t] = 1;
+    }`);
+  const edges = [0, 3, -5, -16, 100, 2 ** 31 - 1, 2 ** 31 - 7, -(2 ** 31), 2 - 2 ** 31];
+  for (const [start, bound] of edges.flatMap((a) => edges.map((b) => [a, b]))) {
+    const out = runtime.alloc('i32', 768);
+    kernel.launch({ grid: 1 }, out, start, bound);
+    const tests = [(i) => i < bound, (i) => i >>> 0 < bound >>> 0, (i) => i >= bound || start === 3];
+    assertHolds(
+      out,
+      tests.flatMap((holds) => tabulate(256, (t) => Number(holds((start + t) | 0)))),
+    );
+  }
+});
+
+test('f16 atomics and divergent loops keep their values', async () => {
+  const { runtime, kernel } = await loaded(`
+    #include <cuda_fp16.h>
+    __global__ void halve(__half* xs, __half* totals) {
+      __half x = xs[threadIdx.x];
+      while (x > __half(1.0f)) x = x * __half(0.5f);
+      atomicAdd(&totals[threadIdx.x % 2], xs[threadIdx.x] = x);
+    }`);
+  const [xs, totals] = [runtime.upload([3, -2, 40, 0.25, 7], 'f16'), runtime.upload([1, 1], 'f16')];
+  kernel.launch({ grid: 1, block: 5 }, xs, totals);
+  assertHolds(xs, [0.75, -2, 0.625, 0.25, 0.875]);
+  assertHolds(totals, [3.25, -0.75]);
+});
+
 test('integers follow C, in vector lanes too', async () => {
   const { runtime, kernel } = await loaded(`
     __global__ void integers(const int* as, const int* bs, int* out) {
@@ -225,8 +259,27 @@ test('WGSL has overrides, workgroup memory, subgroups and f16', async () => {
   await assert.rejects(runtime.load(source), refusal('compile', /GAIN/));
 });
 
+test('a WGSL kernel keeps its declared size when its workgroups are joined into rows', async () => {
+  const { runtime, kernel } = await loaded(
+    `
+    @group(0) @binding(0) var<storage, read_write> out: array<u32>;
+    @compute @workgroup_size(8, 8) fn main(@builtin(global_invocation_id) id: vec3u) {
+      out[id.y * 40 + id.x] += id.y * 100 + id.x;
+    }`,
+    { workers: 2 },
+  );
+  const out = runtime.alloc('u32', 40 * 24);
+  await kernel.launchAsync({ threads: [40, 24] }, out);
+  assert.deepEqual(kernel.interface.workgroupSize, [8, 8, 1]);
+  assertHolds(
+    out,
+    tabulate(out.length, (i) => Math.floor(i / 40) * 100 + (i % 40)),
+  );
+});
+
 test('modules in one memory keep their own tables', async () => {
-  const lookup = (numbers) => `__global__ int at(int i) { static const int table[] = {${numbers}}; return table[i]; }`;
+  const lookup = (numbers) =>
+    `__global__ int pick(int i) { static const int table[] = {${numbers}}; return table[i]; }`;
   const { runtime, kernel: squares } = await loaded(lookup([0, 1, 4, 9, 16]));
   const primes = await runtime.load(lookup([2, 3, 5, 7, 11]));
   runtime.reset();
@@ -267,7 +320,7 @@ test('a fault names its line and thread, harms no other buffer, and leaves the r
 });
 
 test('an index that wraps round 32-bit addresses is still out of range', async () => {
-  const { runtime, kernel } = await loaded('__global__ int at(const int* xs, long long i) { return xs[i]; }');
+  const { runtime, kernel } = await loaded('__global__ int pick(const int* xs, long long i) { return xs[i]; }');
   const xs = runtime.upload(Int32Array.of(5, 6));
   assert.equal(kernel.call(xs, 1), 6);
   for (const i of [2 ** 30, 2 ** 32 + 1, -(2 ** 30)])
@@ -275,7 +328,7 @@ test('an index that wraps round 32-bit addresses is still out of range', async (
 });
 
 test('an unchecked kernel that leaves the memory gives an error', async () => {
-  const source = '__global__ int at(const int* xs, int i) { return xs[i]; }';
+  const source = '__global__ int pick(const int* xs, int i) { return xs[i]; }';
   const { runtime, kernel } = await loaded(source, {}, { faults: 'unchecked' });
   assert.throws(() => kernel.call(runtime.alloc('i32', 1), 1e8), refusal('fault', /outside the memory/));
   assert.equal(kernel.call(runtime.upload(Int32Array.of(8)), 0), 8);
@@ -283,15 +336,17 @@ test('an unchecked kernel that leaves the memory gives an error', async () => {
 
 test('printf writes what C would', async () => {
   const printed = [];
-  const source = String.raw`__global__ void say(int n, double x) {
+  const source = String.raw`__global__ void say(int n, double x, const char* name) {
     printf("%d|%5u|%-4x|%#o|%+.3lld|%hhd|%c|%s|%%|%*d\n", -n, n, n, n, 7ll, 200, 65, "hé", 4, 1);
     printf("%f|%.0f|%.0f|%08.2f|%e|%g|%g|%G|%a|%5f\n", x, 0.5, 1.5, -x, x, x, 1e6, 1e-5, x, x / 0);
+    printf("%.3s %s\n", name, name);
   }`;
-  const { kernel } = await loaded(source, { print: (text) => printed.push(text) });
-  kernel.launch({ grid: 1, block: 1 }, 42, 100.125);
+  const { runtime, kernel } = await loaded(source, { print: (text) => printed.push(text) });
+  kernel.launch({ grid: 1, block: 1 }, 42, 100.125, runtime.upload(new TextEncoder().encode('wasm\0')));
   const lines = [
     '-42|   42|2a  |052|+007|-56|A|hé|%|   1',
     '100.125000|0|2|-0100.12|1.001250e+02|100.125|1e+06|1E-05|0x1.908p+6|  inf',
+    'was wasm',
   ];
   assert.equal(printed.join(''), `${lines.join('\n')}\n`);
 });

@@ -35,6 +35,9 @@ void lower_halves(KernelForm& kernel);
 /// Replaces the operations for which LLVM would call a C library.
 void expand_library_calls(KernelForm& kernel);
 
+/// Asks whether any or all lanes pass a comparison with scalars, where the lanes count up.
+void test_ends(KernelForm& kernel);
+
 void expand_gathers(KernelForm& kernel);
 
 /// Splits vectors into groups of four lanes, and makes each mask a vector of words.
@@ -43,7 +46,7 @@ void split_vectors(KernelForm& kernel);
 /// Computes addresses in 32 bits and in one address space, with constant parts that the instructions can hold.
 void narrow_addresses(KernelForm& kernel);
 
-/// Keeps the engine from moving all of a long block's loads to its top.
+/// Keeps the engine from moving arithmetic to where it costs more.
 void pin_arithmetic(KernelForm& kernel);
 
 /// Makes a module of the only object file. It fills in `Footprint::table_bytes`.

@@ -37,8 +37,15 @@ std::unique_ptr<llvm::TargetMachine> adopt_wasm32(KernelForm& kernel) {
 }
 
 /// The vectorizer leaves only byte offsets and 64-bit addresses, so nothing moves when pointers become narrower.
-Variant export_variant(KernelForm& kernel, const std::string& name) {
+Variant export_variant(KernelForm& kernel, std::optional<Dim3> block = std::nullopt) {
+  // Specializing and vectorizing both change this, and the module must describe the kernel as it was written.
+  KernelInterface& interface = kernel.program.interface;
+  const std::optional<Dim3> declared_size = interface.workgroup_size;
+  if (block) LW_PASS(specialize, kernel, Specialization{.block = block, .distinct_buffers = !interface.loads_pointers});
   const Binary sizes = simd::vectorize(kernel, kSimd128);
+  interface.workgroup_size = declared_size;
+
+  const std::string name = block ? fmt::format("{}x{}x{}", block->x, block->y, block->z) : "any";
   llvm::Function& function = *kernel.module->getFunction(abi::kCpuEntry);
   function.setName(name);
   function.addFnAttr("wasm-export-name", name);
@@ -78,20 +85,18 @@ std::vector<Dim3> likely_blocks(KernelForm& kernel) {
 
 /// A module cannot be specialized at launch, so a CUDA kernel gets further variants for the blocks that it may have.
 std::vector<Variant> export_variants(KernelForm& kernel, const Target& target) {
-  const KernelInterface interface = kernel.program.interface;
-  if (interface.workgroup_size || interface.result) return {export_variant(kernel, "any")};
+  const KernelInterface& interface = kernel.program.interface;
+  if (interface.workgroup_size || interface.result) return {export_variant(kernel)};
 
   const llvm::StringRef list = llvm::StringRef(target.arch).split(':').second;
   const std::vector<Dim3> blocks = list.empty() ? likely_blocks(kernel) : parse_blocks(list);
   const std::unique_ptr<llvm::Module> original = llvm::CloneModule(*kernel.module);
-  std::vector variants{export_variant(kernel, "any")};
+  std::vector variants{export_variant(kernel)};
   for (const Dim3 block : blocks) {
     std::unique_ptr<llvm::Module> earlier = std::exchange(kernel.module, llvm::CloneModule(*original));
-    LW_PASS(specialize, kernel, Specialization{.block = block, .distinct_buffers = !interface.loads_pointers});
-    variants.push_back(export_variant(kernel, fmt::format("{}x{}x{}", block.x, block.y, block.z)));
+    variants.push_back(export_variant(kernel, block));
     if (llvm::Linker::linkModules(*kernel.module, std::move(earlier)))
       internal_error("cannot join a kernel's variants");
-    kernel.program.interface = interface;
   }
   return variants;
 }
@@ -103,6 +108,7 @@ Binary generate(KernelForm& kernel, const Target& target) {
   const std::unique_ptr<llvm::TargetMachine> machine = adopt_wasm32(kernel);
   LW_PASS(lower_halves, kernel);
   LW_PASS(expand_library_calls, kernel);
+  LW_PASS(test_ends, kernel);
   LW_PASS(expand_gathers, kernel);
   LW_PASS(split_vectors, kernel);
   LW_PASS(narrow_addresses, kernel);

@@ -46,7 +46,8 @@ unsigned choose_width(KernelForm& kernel, const VectorIsa& isa) {
     width = kSubgroupSize;
   } else if (entry.getInstructionCount() <= kMaxDoubledSize && 4 * most_carried(entry) <= isa.registers) {
     // Two vectors at a time hide each other's latency, and share the scalar work.
-    width *= 2;
+    // Narrow ones need four for that, if their loops leave the room.
+    width *= isa.vector_bytes <= 16 && 8 * most_carried(entry) <= isa.registers ? 4 : 2;
   }
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
   const std::uint64_t needed = size ? std::bit_ceil(size->volume()) : kSubgroupSize;
