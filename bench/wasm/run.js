@@ -1,7 +1,7 @@
 // Times the kernels of bench/kernels on WebAssembly, beside plain loops built by Clang, and checks that they agree.
-// node bench/wasm/run.js [--size N] [--rounds N] [--language cu|wgsl] [--no-workers] [KERNEL...]
+// node bench/wasm/run.js [--size N] [--rounds N] [--language cu|wgsl] [--no-workers] [--pin] [KERNEL...]
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -13,16 +13,17 @@ import { WORKLOADS } from './workloads.js';
 
 /** @typedef {{ run: () => unknown, result: () => ArrayLike<number>, close?: () => void }} Contender */
 
-const WARM_UPS = 3;
+const WARM_UPS = 5;
 const TOLERANCE = 1e-5;
 
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    size: { type: 'string', default: '1' },
+    size: { type: 'string', default: '2' },
     rounds: { type: 'string', default: '11' },
     language: { type: 'string', default: 'cu' },
     'no-workers': { type: 'boolean' },
+    pin: { type: 'boolean' },
   },
 });
 
@@ -59,9 +60,21 @@ function plainLoop(module, name, { buffers, scalars, grid }) {
   return { run: () => /** @type {Function} */ (exports[name])(...args), result: () => views[views.length - 1] };
 }
 
+/**
+ * Gives each worker its own core. On a busy machine, Linux often wakes two on one.
+ * @param {number} workers
+ */
+function pinnedRuntime(workers) {
+  const earlier = readdirSync('/proc/self/task');
+  const runtime = new KernelRuntime({ workers });
+  const added = readdirSync('/proc/self/task').filter((thread) => !earlier.includes(thread));
+  for (const [core, thread] of added.entries()) execFileSync('taskset', ['-pc', String(core), thread]);
+  return runtime;
+}
+
 /** @type {(name: string, workload: Workload, workers: number) => Promise<Contender>} */
 async function lanewise(name, { buffers, scalars, grid, block }, workers) {
-  const runtime = new KernelRuntime({ workers });
+  const runtime = options.pin ? pinnedRuntime(workers) : new KernelRuntime({ workers });
   const kernel = await runtime.load(new URL(`../kernels/${name}.${options.language}`, import.meta.url));
   const uploaded = buffers.map((data) => runtime.upload(data));
   const args = [...uploaded, ...(options.language === 'cu' ? Object.values(scalars) : [scalars])];
@@ -82,19 +95,17 @@ function check(name, got, wanted) {
 }
 
 /**
- * The median time of each. They take turns, so that they meet the same noise.
- * @param {Contender[]} contenders
+ * Its runs follow one another, since the system takes a few of them to spread threads over its cores.
+ * @param {Contender} contender
  */
-async function race(contenders) {
-  const times = contenders.map(() => /** @type {number[]} */ ([]));
+async function medianTime({ run }) {
+  const times = [];
   for (let round = -WARM_UPS; round < Number(options.rounds); round += 1) {
-    for (const [index, { run }] of contenders.entries()) {
-      const start = performance.now();
-      await run();
-      if (round >= 0) times[index].push(performance.now() - start);
-    }
+    const start = performance.now();
+    await run();
+    if (round >= 0) times.push(performance.now() - start);
   }
-  return times.map((list) => list.sort((a, b) => a - b)[list.length >> 1]);
+  return times.sort((a, b) => a - b)[times.length >> 1];
 }
 
 /** @param {string[]} cells */
@@ -114,7 +125,9 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(WORKLOADS)
   const workload = WORKLOADS[name](Number(options.size));
   const peer = plainLoop(baseline, name, workload);
   const ours = await Promise.all(workerCounts.map((workers) => lanewise(name, workload, workers)));
-  const [plain, alone, one, two] = await race([peer, ...ours]);
+  const times = [];
+  for (const contender of [peer, ...ours]) times.push(await medianTime(contender));
+  const [plain, alone, one, two] = times;
   for (const contender of ours) {
     check(name, contender.result(), peer.result());
     contender.close?.();
