@@ -17,6 +17,7 @@ export function compile() {
 /** @type {Platform} */
 const BROWSER = {
   compile: async (source) => compile(source).bytes,
+  compileNow: compile,
   read(location, options) {
     checkNoOptions(options);
     return download(location);

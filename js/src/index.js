@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
-import { compileFile, compileSource } from './compile.js';
+import { compile, compileFile, compileSource } from './compile.js';
 import { download } from './download.js';
 import { messageOf, RuntimeError } from './errors.js';
 import { checkNoOptions, Runtime } from './runtime.js';
@@ -10,12 +10,12 @@ import { checkNoOptions, Runtime } from './runtime.js';
 /** @import * as api from '../types/index.js' */
 /** @import { Platform } from './runtime.js' */
 
-export { compile } from './compile.js';
-export { RuntimeError };
+export { compile, RuntimeError };
 
 /** @type {Platform} */
 const NODE = {
   compile: compileSource,
+  compileNow: compile,
   async read(location, options) {
     const text = String(location);
     const path = text.startsWith('file:') ? fileURLToPath(text) : text;

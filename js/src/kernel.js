@@ -5,19 +5,19 @@ import { elementTypesIn } from './launch/values.js';
 import { DeviceBuffer, placeOf } from './memory/buffer.js';
 import { elementNamed } from './memory/elements.js';
 import { instantiate, readModule } from './module.js';
+import { newProgramId, Programs } from './programs.js';
 
 /** @import * as api from '../types/index.js' */
 /** @import { Device } from './device.js' */
 /** @import { Block } from './memory/heap.js' */
 /** @import { Description, Instance } from './module.js' */
+/** @import { Specializer } from './programs.js' */
 
 /** @typedef {Map<string, DeviceBuffer<api.ElementType>>} Variables */
 /** @typedef {{ id: number, description: Description, instance: Instance, tables: Block, variables: Variables }} Program */
 
 const LAUNCH_OPTIONS = ['grid', 'threads', 'block', 'shared', 'uniforms', 'constants'];
 const ONE_THREAD = { grid: [1, 1, 1], block: [1, 1, 1], shared: 0 };
-
-let lastId = 0;
 
 /**
  * @param {Device} device
@@ -33,21 +33,23 @@ function makeVariable(device, { type, initial = '' }) {
 /**
  * @param {Device} device
  * @param {Pick<Program, 'id' | 'tables' | 'variables'>} program
+ * @param {boolean} isSettled Whether every worker has written the tables. If not, their memory must be kept.
  */
-function unload(device, { id, tables, variables }) {
-  device.pool.free(id);
+function unload(device, { id, tables, variables }, isSettled) {
+  device.pool.announce({ type: 'free', kernel: id });
   for (const variable of variables.values()) device.free(placeOf(variable).allocation, "its kernel's free()");
-  device.heap.free(tables);
+  if (isSettled) device.heap.free(tables);
 }
 
 /**
  * @param {Device} device
  * @param {Uint8Array} bytes
+ * @param {Specializer} [specialize]
  */
-export async function loadKernel(device, bytes) {
+export async function loadKernel(device, bytes, specialize) {
   const { memory, shared } = device.heap;
   const { module, description } = await readModule(bytes, shared);
-  const id = ++lastId;
+  const id = newProgramId();
   const tables = device.heap.allocate(description.tableBytes);
   /** @type {Variables} */
   const variables = new Map();
@@ -57,9 +59,9 @@ export async function loadKernel(device, bytes) {
     }
     const instance = await instantiate(module, memory, tables.address);
     await device.pool.load({ type: 'load', kernel: id, module, memory, tables: tables.address });
-    return new Kernel(device, { id, description, instance, tables, variables });
+    return new Kernel(device, { id, description, instance, tables, variables }, specialize);
   } catch (error) {
-    unload(device, { id, tables, variables });
+    unload(device, { id, tables, variables }, device.pool.size === 0);
     throw error;
   }
 }
@@ -68,13 +70,16 @@ export async function loadKernel(device, bytes) {
 class Kernel {
   #device;
   #program;
+  #programs;
   #isFreed = false;
 
   /**
    * @param {Device} device
    * @param {Program} program
+   * @param {Specializer | undefined} specialize
    */
-  constructor(device, program) {
+  constructor(device, program, specialize) {
+    this.#programs = new Programs(device, program, specialize);
     this.#device = device;
     this.#program = program;
     /** A copy, since launches rely on the original. */
@@ -121,7 +126,9 @@ class Kernel {
 
   free() {
     this.#device.queue.finish();
-    if (!this.#isFreed) unload(this.#device, this.#program);
+    for (const program of this.#isFreed ? [] : this.#programs.all()) {
+      unload(this.#device, program, program === this.#program || this.#device.pool.size === 0);
+    }
     this.#isFreed = true;
   }
 
@@ -140,6 +147,7 @@ class Kernel {
     if (kernel.result) {
       throw new RuntimeError('grid', `kernel '${kernel.entry}' returns a value, so it takes no grid; use call()`);
     }
-    return bindLaunch(this.#device, this.#program, shapeOf(kernel, options), options, args);
+    const shape = shapeOf(kernel, options);
+    return bindLaunch(this.#device, this.#programs.bestFor(shape), shape, options, args);
   }
 }

@@ -52,40 +52,75 @@ function withSharedMemory(original) {
   return bytes;
 }
 
+/** @param {unknown} cause */
+function notAModule(cause) {
+  const message = `these bytes are not a module from 'lanewise compile --target wasm': ${messageOf(cause)}`;
+  return new RuntimeError('file', message, { cause });
+}
+
+/**
+ * @param {WebAssembly.Module} module
+ * @returns {Description}
+ */
+function descriptionOf(module) {
+  const [section] = WebAssembly.Module.customSections(module, 'lanewise');
+  if (!section) throw notAModule("it has no 'lanewise' section");
+  let description;
+  try {
+    description = JSON.parse(new TextDecoder().decode(section));
+  } catch (cause) {
+    throw notAModule(cause);
+  }
+  if (description?.version === VERSION) return description;
+  const message = `the module has version ${description?.version} and this package reads ${VERSION}; compile it again`;
+  throw new RuntimeError('file', message);
+}
+
+/** @type {(bytes: Uint8Array, shared: boolean) => BufferSource} */
+const fitted = (bytes, shared) => /** @type {BufferSource} */ (shared ? withSharedMemory(bytes) : bytes);
+
 /**
  * @param {Uint8Array} bytes
  * @param {boolean} shared
- * @returns {Promise<{ module: WebAssembly.Module, description: Description }>}
  */
 export async function readModule(bytes, shared) {
-  let module;
-  let description;
-  try {
-    module = await WebAssembly.compile(/** @type {BufferSource} */ (shared ? withSharedMemory(bytes) : bytes));
-    const [section] = WebAssembly.Module.customSections(module, 'lanewise');
-    if (!section) throw new Error("it has no 'lanewise' section");
-    description = JSON.parse(new TextDecoder().decode(section));
-  } catch (cause) {
-    const message = `these bytes are not a module from 'lanewise compile --target wasm': ${messageOf(cause)}`;
-    throw new RuntimeError('file', message, { cause });
-  }
-  if (description?.version !== VERSION) {
-    const message = `the module has version ${description?.version} and this package reads ${VERSION}; compile it again`;
-    throw new RuntimeError('file', message);
-  }
-  return { module, description };
+  const module = await WebAssembly.compile(fitted(bytes, shared)).catch((cause) => {
+    throw notAModule(cause);
+  });
+  return { module, description: descriptionOf(module) };
+}
+
+/**
+ * A page's main thread may not use this or `instantiateNow`.
+ * @param {Uint8Array} bytes
+ * @param {boolean} shared
+ */
+export function readModuleNow(bytes, shared) {
+  const module = new WebAssembly.Module(fitted(bytes, shared));
+  return { module, description: descriptionOf(module) };
+}
+
+/**
+ * @param {WebAssembly.Memory} memory
+ * @param {number} tables The address for the module's constants.
+ */
+function environment(memory, tables) {
+  return { memory, __stack_pointer: new WebAssembly.Global({ value: 'i32', mutable: true }), __memory_base: tables };
 }
 
 /**
  * Each thread needs an instance of its own.
- * @param {WebAssembly.Module} module
- * @param {WebAssembly.Memory} memory
- * @param {number} tables The address for the module's constants.
- * @returns {Promise<Instance>}
+ * @type {(module: WebAssembly.Module, memory: WebAssembly.Memory, tables: number) => Promise<Instance>}
  */
 export async function instantiate(module, memory, tables) {
-  const stack = new WebAssembly.Global({ value: 'i32', mutable: true });
-  const env = { memory, __stack_pointer: stack, __memory_base: tables };
+  const env = environment(memory, tables);
   const { exports } = await WebAssembly.instantiate(module, { env });
-  return { entries: /** @type {Record<string, Entry>} */ (exports), stack };
+  return { entries: /** @type {Instance['entries']} */ (exports), stack: env.__stack_pointer };
+}
+
+/** @type {(module: WebAssembly.Module, memory: WebAssembly.Memory, tables: number) => Instance} */
+export function instantiateNow(module, memory, tables) {
+  const env = environment(memory, tables);
+  const { exports } = new WebAssembly.Instance(module, { env });
+  return { entries: /** @type {Instance['entries']} */ (exports), stack: env.__stack_pointer };
 }

@@ -12,6 +12,7 @@ import { Pool } from './workers/pool.js';
 /**
  * @typedef {object} Platform What differs between Node and a browser.
  * @property {(source: string, options?: api.CompileOptions) => Promise<Uint8Array>} compile
+ * @property {typeof api.compile} compileNow
  * @property {(location: string | URL, options?: api.CompileOptions) => Promise<Uint8Array>} read
  * @property {(onReply: (reply: Reply) => void) => Thread} startWorker
  * @property {(text: string) => void} print
@@ -62,7 +63,11 @@ export class Runtime {
 
   /** @type {api.KernelRuntime['load']} */
   async load(from, options) {
-    return loadKernel(this.#device, await this.#moduleFrom(from, options));
+    const bytes = await this.#moduleFrom(from, options);
+    // Files may change, so only a source that needs none is compiled again.
+    if (typeof from !== 'string' || isLocation(from) || options?.includeDirs?.length) return loadKernel(this.#device, bytes);
+    const kept = structuredClone(options);
+    return loadKernel(this.#device, bytes, (block) => this.#platform.compileNow(from, { ...kept, blocks: [block] }).bytes);
   }
 
   /**

@@ -112,3 +112,30 @@ test('close finishes what is queued, and launches go on without workers', async 
   assert.equal(runtime.workers, 0);
   assertHolds(xs, Array(512).fill(5));
 });
+
+test('a block that gets much work is compiled for, and the kernel keeps its variables', async (t) => {
+  const source = `
+    __device__ int launches;
+    __global__ void mark(int* out) {
+      static const int table[] = {3, 1, 4, 1, 5};
+      out[global_id_x] += table[global_id_x % 5];
+      if (global_id_x == 0) ++launches;
+    }`;
+  const { runtime, kernel } = await loaded(source, TWO);
+  const out = runtime.alloc('i32', 2 ** 19);
+  const { Module } = WebAssembly;
+  const exported = [];
+  WebAssembly.Module = new Proxy(Module, {
+    construct(_, [bytes]) {
+      const module = new Module(bytes);
+      exported.push(...Module.exports(module).map(({ name }) => name));
+      return module;
+    },
+  });
+  t.after(() => Object.assign(WebAssembly, { Module }));
+  await Promise.all(tabulate(7, () => kernel.launchAsync({ threads: out.length, block: 64 }, out)));
+  assert.deepEqual(exported.sort(), ['64x1x1', 'any']);
+  assert.ok(out.view().every((sum, i) => sum === 7 * [3, 1, 4, 1, 5][i % 5]));
+  assertHolds(kernel.variable('launches'), [7]);
+  kernel.free();
+});

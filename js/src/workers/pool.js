@@ -53,7 +53,7 @@ export class Pool {
       await new Promise((resolve, reject) => {
         this.#loads.set(request.kernel, { waiting: this.size, resolve: () => resolve(undefined), reject });
         this.#hold();
-        for (const thread of this.#threads) thread.post(request);
+        this.announce(request);
       });
     } finally {
       this.#loads.delete(request.kernel);
@@ -61,9 +61,9 @@ export class Pool {
     }
   }
 
-  /** @param {number} kernel */
-  free(kernel) {
-    for (const thread of this.#threads) thread.post({ type: 'free', kernel });
+  /** @param {Request} request */
+  announce(request) {
+    for (const thread of this.#threads) thread.post(request);
   }
 
   /** @param {Work} work */

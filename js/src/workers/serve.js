@@ -1,7 +1,7 @@
 // What a worker does.
 import { messageOf } from '../errors.js';
 import { ENDED, joinWork } from '../launch/work.js';
-import { instantiate } from '../module.js';
+import { instantiateNow } from '../module.js';
 
 /** @import { Instance } from '../module.js' */
 /** @import { Reply, Request } from './pool.js' */
@@ -13,7 +13,7 @@ const instances = new Map();
  * @param {Request} request
  * @param {(reply: Reply) => void} reply
  */
-export async function serve(request, reply) {
+export function serve(request, reply) {
   if (request.type === 'work') {
     const { work, thread } = request;
     if (!joinWork(work, /** @type {Instance} */ (instances.get(work.kernel)), thread)) return;
@@ -23,7 +23,7 @@ export async function serve(request, reply) {
     instances.delete(request.kernel);
   } else {
     try {
-      instances.set(request.kernel, await instantiate(request.module, request.memory, request.tables));
+      instances.set(request.kernel, instantiateNow(request.module, request.memory, request.tables));
       reply({ type: 'loaded', kernel: request.kernel });
     } catch (error) {
       reply({ type: 'failed', reason: messageOf(error) });
