@@ -96,7 +96,7 @@ __global__ void carry_ink(const float* us, const float* vs, const float* inks, f
   float from_x = x - DETAIL * Coarse{us}.between(coarse_x, coarse_y);
   float from_y = y - DETAIL * Coarse{vs}.between(coarse_x, coarse_y);
   float ink[3];
-  for (int c = 0; c < 3; ++c) ink[c] = fmaxf(0.994f * Fine{inks + c * PLANE}.between(from_x, from_y) - 2e-4f, 0.0f);
+  for (int c = 0; c < 3; ++c) ink[c] = fmaxf(0.997f * Fine{inks + c * PLANE}.between(from_x, from_y) - 2e-4f, 0.0f);
   for (const Jet& jet : jets) {
     if (float share = reach(jet, coarse_x, coarse_y); share > 0.0f) {
       ink[0] += (jet.ink.x - ink[0]) * share * share;

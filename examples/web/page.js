@@ -29,7 +29,7 @@ function fountains(frame) {
       at: [WIDTH * (0.5 + 0.4 * Math.cos(around)), HEIGHT * (0.5 + 0.38 * Math.sin(around))],
       push: [2.4 * Math.cos(aim), 2.0 * Math.sin(aim)],
       ink: inkOf(index / FOUNTAINS + frame / 1500),
-      radius: 4.5,
+      radius: 5.5,
     };
   });
 }

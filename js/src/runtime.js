@@ -65,9 +65,14 @@ export class Runtime {
   async load(from, options) {
     const bytes = await this.#moduleFrom(from, options);
     // Files may change, so only a source that needs none is compiled again.
-    if (typeof from !== 'string' || isLocation(from) || options?.includeDirs?.length) return loadKernel(this.#device, bytes);
+    if (typeof from !== 'string' || isLocation(from) || options?.includeDirs?.length)
+      return loadKernel(this.#device, bytes);
     const kept = structuredClone(options);
-    return loadKernel(this.#device, bytes, (block) => this.#platform.compileNow(from, { ...kept, blocks: [block] }).bytes);
+    return loadKernel(
+      this.#device,
+      bytes,
+      (block) => this.#platform.compileNow(from, { ...kept, blocks: [block] }).bytes,
+    );
   }
 
   /**
