@@ -60,7 +60,7 @@ test('what cannot be loaded gives a clear error, and the runtime goes on', async
     ['__global__ void f(int* p) {\n  *p = missing;\n}', 'compile', /kernel.cu:2:.*missing/],
     ['@compute @workgroup_size(1) fn main() { let x: u32 = 1.5; }', 'compile', /kernel.wgsl:1:/],
     [`${TRIPLE} __global__ void other() {}`, 'compile', /triple.*other/],
-    ['__global__ void f() { asm volatile("trap;"); }', 'unsupported', /kernel.cu:1:.*assembly/],
+    ['__global__ void f() { asm volatile("trap;"); }', 'unsupported', /kernel.cu:1:.*inline/],
     [join(folder, 'absent.wasm'), 'file', /absent.wasm/],
     [bytes.subarray(0, 100), 'file', /not a module/],
     [bytes.subarray(0, 8), 'file', /no 'lanewise' section/],
