@@ -49,9 +49,6 @@ void narrow_addresses(KernelForm& kernel);
 /// Keeps the engine from moving arithmetic to where it costs more.
 void pin_arithmetic(KernelForm& kernel);
 
-/// The time that LLVM's wasm back end takes grows with the square of a block's length.
-void split_long_blocks(KernelForm& kernel);
-
 /// Makes a module of the only object file. It fills in `Footprint::table_bytes`.
 std::string link_module(std::string_view object, Footprint& footprint);
 

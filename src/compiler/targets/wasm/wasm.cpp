@@ -113,7 +113,6 @@ Binary generate(KernelForm& kernel, const Target& target) {
   LW_PASS(split_vectors, kernel);
   LW_PASS(narrow_addresses, kernel);
   LW_PASS(pin_arithmetic, kernel);
-  LW_PASS(split_long_blocks, kernel);
 
   Footprint footprint;
   const std::string object =
