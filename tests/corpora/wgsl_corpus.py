@@ -97,7 +97,8 @@ REPOSITORIES = {
     "Splash": Repository(),
     "gpu.cpp": Repository(),
     "lampshade": Repository(sources=with_placeholders_filled),
-    "webgpu-samples": Repository(sources=with_common_part),
+    # The tone mapper writes a texture, whose format is a placeholder.
+    "webgpu-samples": Repository(sources=with_common_part, left_out="tonemapper"),
     "Decoupled-Fallback-Paper": Repository(),
     "GPUPrefixSums": Repository(),
     "vello": Repository(("vello_shaders/shader",), preprocessed),

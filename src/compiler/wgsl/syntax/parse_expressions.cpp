@@ -20,7 +20,7 @@ enum Precedence : std::uint8_t {
   kBitAnd,
   kEquality,
   kOrder,
-  kShift,
+  kBitShift,
   kSum,
   kProduct
 };
@@ -29,7 +29,7 @@ Precedence precedence_of(llvm::StringRef symbol) {
   return llvm::StringSwitch<Precedence>(symbol)
       .Cases({"*", "/", "%"}, kProduct)
       .Cases({"+", "-", "--"}, kSum)
-      .Cases({"<<", ">>"}, kShift)
+      .Cases({"<<", ">>"}, kBitShift)
       .Cases({"<", ">", "<=", ">="}, kOrder)
       .Cases({"==", "!="}, kEquality)
       .Case("&", kBitAnd)
@@ -43,7 +43,7 @@ Precedence precedence_of(llvm::StringRef symbol) {
 /// Whether the specification lets an `inner` operation be an operand of an `outer` one without parentheses.
 bool is_standard_nesting(Precedence outer, Precedence inner) {
   if (inner == kNone) return true;
-  if (outer == kEquality || outer == kOrder) return inner >= kShift;
+  if (outer == kEquality || outer == kOrder) return inner >= kBitShift;
   if (outer <= kAnd) return inner == outer || inner >= kEquality;
   return outer >= kSum || (outer <= kBitAnd && inner == outer);
 }
