@@ -31,7 +31,7 @@ TITLES = {
     "later-compile": "Source to result, a later one",
     CACHED: "Source to result from the cache, against a later one",
 }
-RIVALS = {"cuda": ["nvcc", "cupy"], "vulkan": ["wgpu", "nvcc"], "lavapipe": ["lavapipe"], "cpu": ["pocl"]}
+RIVALS = {"cuda": ["nvcc", "cupy"], "vulkan": ["wgpu", "nvcc"], "cpu": ["pocl"]}
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Contender:
         return statistics.median(self.samples[job])
 
 
-def build(name: str, compiler: str, source: str, *flags: str | Path) -> Path:
+def build(name: str, compiler: str, source: str, *flags: str) -> Path:
     program = Path(BUILD, "bin", f"lanewise_bench_{name}")
     if not program.exists() or program.stat().st_mtime < max(file.stat().st_mtime for file in HERE.iterdir()):
         subprocess.run([compiler, "-std=c++20", "-O2", HERE / source, *flags, "-o", program], check=True)
@@ -82,9 +82,8 @@ def contender_for(peer: Peer) -> Contender:
     else:
         include, lib = peer.python.parents[1] / "include", peer.python.parents[1] / "lib"
         library, jobs = "OpenCL", RUNNING + COMPILING
-    # A conda environment's drivers need its own C++ library.
-    folders = f"-Wl,-rpath,{lib}:{peer.python.parents[1] / 'lib'}"
-    program = build(peer.name, "g++", f"peer_{peer.api}.cpp", "-I", include, "-L", lib, f"-l{library}", folders)
+    flags = [f"-I{include}", f"-L{lib}", f"-l{library}", f"-Wl,-rpath,{lib}"]
+    program = build(peer.name, "g++", f"peer_{peer.api}.cpp", *flags)
     return Contender(peer.name, [program, "gpu" if peer.is_gpu else "cpu"], jobs, peer.environment)
 
 
@@ -130,7 +129,7 @@ def main() -> None:
         if (kind := device["kind"]) in options.devices:
             command = [BUILD / "bin/lanewise_bench_runtime", device["id"]]
             own = Contender(f"{device['id']} ({device['name']})", command, [*jobs, CACHED])
-            pairings.append((own, RIVALS["lavapipe" if kind == "vulkan" and not device["is_gpu"] else kind]))
+            pairings.append((own, RIVALS[kind] if device["is_gpu"] or kind == "cpu" else []))
     rivals = find_rivals(options, {name for _, names in pairings for name in names})
     if options.build_only:
         return

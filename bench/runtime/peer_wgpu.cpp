@@ -12,16 +12,16 @@ constexpr const char* kCount = R"(
   @compute @workgroup_size(1) fn main() { counter += 1; })";
 constexpr std::size_t kLargeBytes = bench::kTransferWords * sizeof(std::uint32_t);
 
-WGPUDevice open_vulkan(bool gpu) {
+WGPUDevice open_vulkan_gpu() {
   WGPUInstance instance = wgpuCreateInstance(nullptr);
   std::vector<WGPUAdapter> adapters(wgpuInstanceEnumerateAdapters(instance, nullptr, nullptr));
   wgpuInstanceEnumerateAdapters(instance, nullptr, adapters.data());
   const auto adapter = std::ranges::find_if(adapters, [&](WGPUAdapter each) {
     WGPUAdapterInfo info{};
     wgpuAdapterGetInfo(each, &info);
-    return info.backendType == WGPUBackendType_Vulkan && (info.adapterType != WGPUAdapterType_CPU) == gpu;
+    return info.backendType == WGPUBackendType_Vulkan && info.adapterType != WGPUAdapterType_CPU;
   });
-  bench::require(adapter != adapters.end(), "wgpu finds no Vulkan device of this kind");
+  bench::require(adapter != adapters.end(), "wgpu finds no Vulkan GPU");
   WGPUDevice device = nullptr;
   const auto keep = [](WGPURequestDeviceStatus, WGPUDevice made, WGPUStringView, void* place, void*) {
     *static_cast<WGPUDevice*>(place) = made;
@@ -33,7 +33,7 @@ WGPUDevice open_vulkan(bool gpu) {
 
 class Wgpu final : public bench::Contender {
  public:
-  explicit Wgpu(const std::string& kind) : device_(open_vulkan(kind == "gpu")) {
+  explicit Wgpu(const std::string& /*device*/) : device_(open_vulkan_gpu()) {
     WGPUShaderSourceWGSL code{{nullptr, WGPUSType_ShaderSourceWGSL}, {kCount, WGPU_STRLEN}};
     const WGPUShaderModuleDescriptor module{&code.chain};
     const WGPUComputePipelineDescriptor pipeline{

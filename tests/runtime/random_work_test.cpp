@@ -148,9 +148,9 @@ LANEWISE_ON_EVERY_DEVICE(RandomWork);
 TEST_P(RandomWork, OfThreadsThatShareABufferEqualsItsSequentialResult) {
   const Kernel mix = device().compile(cuda(kMix));
   const auto shared = zeros(kThreads * kRegionWords);
-  std::vector<std::jthread> workers;
+  std::vector<std::jthread> workers(kThreads);
   for (std::size_t index = 0; index < kThreads; ++index) {
-    workers.emplace_back([=, seed = seed_ * kThreads + index] {
+    workers[index] = std::jthread([=, seed = seed_ * kThreads + index] {
       SCOPED_TRACE(seed);
       Author author(mix, shared.view(index * kRegionWords, kRegionWords), seed);
       for (int step = 0; step < 400 && !HasFailure(); ++step) author.step();

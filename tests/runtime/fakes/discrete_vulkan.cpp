@@ -1,8 +1,5 @@
 // A software Vulkan device shares the host's memory and has narrow grids, so by itself it would never reach staged
-// transfers or indirect dispatch. This program takes every Vulkan device for a discrete GPU, and runs the tests of the
-// runtime on that alone.
-#include <gtest/gtest.h>
-
+// transfers or indirect dispatch. This program takes every Vulkan device for a discrete GPU.
 #include "core/diagnostics.hpp"
 #include "devices/vulkan/backend.hpp"
 #include "runtime/device_state.hpp"
@@ -23,7 +20,6 @@ std::unique_ptr<backend::Backend> open_as_discrete(std::uint32_t index) {
 [[maybe_unused]] const bool kInstalled = [] {
   detail::replace_drivers(
       {backend::cpu_driver(), backend::cuda_driver(), {backend::vulkan_driver().list, open_as_discrete}});
-  GTEST_FLAG_SET(filter, "*/vulkan:Fake*-Packages.*:*.StaysFlat*");
   return true;
 }();
 
