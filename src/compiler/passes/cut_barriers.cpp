@@ -348,6 +348,10 @@ ValueSet derived_from_ids(Function& function) {
         (op && is_contained({Spread::Subgroup, Spread::Invocation}, spread_of(*op))))
       pending.push_back(&instruction);
   }
+  return derived_from(std::move(pending));
+}
+
+ValueSet derived_from(SmallVector<Value*> pending) {
   ValueSet derived;
   while (!pending.empty()) {
     Value* value = pending.pop_back_val();

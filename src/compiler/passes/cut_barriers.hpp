@@ -42,6 +42,9 @@ Pieces cut_barriers(KernelForm& kernel, const Cuts& more);
 
 using ValueSet = llvm::DenseSet<const llvm::Value*>;
 
+/// These values, their users, and so on.
+ValueSet derived_from(llvm::SmallVector<llvm::Value*> pending);
+
 /// The values that are computed from an invocation's ids. Control flow is not followed, so this is only a guide to
 /// which values differ between invocations.
 ValueSet derived_from_ids(llvm::Function& function);

@@ -29,6 +29,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(simplify_operations, kernel);
   LW_PASS(scalarize, kernel);
+  LW_PASS(drop_zero_selects, kernel);
   if (isa.fused_multiply_add) LW_PASS(fuse_products, kernel);
   LW_PASS(split_inductions, kernel);
   LW_PASS(unroll_rows, kernel);

@@ -7,6 +7,8 @@
 namespace lanewise::compiler::simd {
 
 inline constexpr unsigned kSubgroupSize = 32;
+/// The most lanes in a gang.
+inline constexpr unsigned kMaxWidth = 64;
 
 struct VectorIsa {
   unsigned vector_bytes = 16;

@@ -55,8 +55,9 @@ Value* Gang::all(Value* lanes) {
 }
 
 Value* Gang::first_lane(Value* lanes) {
-  return builder.CreateBinaryIntrinsic(Intrinsic::cttz, builder.CreateZExt(bits(lanes), builder.getInt32Ty()),
-                                       builder.getFalse());
+  Value* set = builder.CreateZExt(bits(lanes), builder.getIntNTy(std::max(width, 32U)));
+  return builder.CreateTrunc(builder.CreateBinaryIntrinsic(Intrinsic::cttz, set, builder.getFalse()),
+                             builder.getInt32Ty());
 }
 
 BasicBlock* Gang::new_block() {

@@ -16,8 +16,8 @@ namespace {
 Value* last_active(Gang& gang, Value* value) {
   if (!value->getType()->isVectorTy()) return value;
   IRBuilderBase& builder = gang.builder;
-  Value* set = builder.CreateZExt(gang.bits(gang.mask), builder.getInt32Ty());
-  Value* lane = builder.CreateXor(builder.CreateBinaryIntrinsic(Intrinsic::ctlz, set, builder.getTrue()), 31);
+  Value* set = builder.CreateZExt(gang.bits(gang.mask), builder.getInt64Ty());
+  Value* lane = builder.CreateXor(builder.CreateBinaryIntrinsic(Intrinsic::ctlz, set, builder.getTrue()), 63);
   return builder.CreateExtractElement(value, lane);
 }
 

@@ -30,7 +30,7 @@ enum class Guess : std::uint8_t {
 struct Shape {
   /// A power of two; 0 where nothing is known.
   unsigned run = 0;
-  std::array<std::int64_t, kSubgroupSize> offsets{};
+  std::array<std::int64_t, kMaxWidth> offsets{};
   /// The number of low bits that are zero in every base.
   unsigned zeros = 0;
   /// If not, the shape is the likely case, and holds only when tests of the scalars pass.

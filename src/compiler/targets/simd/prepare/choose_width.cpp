@@ -14,6 +14,7 @@ using namespace llvm;
 constexpr unsigned kMinWidth = 4;
 /// Past this many instructions, a second vector costs more time in the compiler than it is likely to win.
 constexpr unsigned kMaxDoubledSize = 400;
+constexpr unsigned kMaxQuadrupledSize = 200;
 
 /// Older CUDA code relies on a warp's moving in step, and marks that with `volatile`.
 bool needs_whole_subgroup(Instruction& instruction) {
@@ -37,6 +38,23 @@ unsigned most_carried(Function& entry) {
   return most;
 }
 
+/// The scalar work weighs most on short vectors. And a short loop that carries a few floats waits on each trip for the
+/// last, unless it has more chains to work on.
+bool wants_four_vectors(KernelForm& kernel, const VectorIsa& isa) {
+  Function& entry = kernel.entry();
+  const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
+  if (8 * most_carried(entry) > isa.registers) return false;
+  if (isa.vector_bytes <= 16) return true;
+  if (!size || size->x % (4 * isa.words()) != 0 || entry.getInstructionCount() > kMaxQuadrupledSize)
+    return false;
+  const DominatorTree dominators(entry);
+  const LoopInfo loops(dominators);
+  return any_of(loops.getLoopsInPreorder(), [](const Loop* loop) {
+           return loop->isInnermost() &&
+                  any_of(loop->getHeader()->phis(), [](const PHINode& phi) { return phi.getType()->isFloatTy(); });
+         });
+}
+
 }  // namespace
 
 unsigned choose_width(KernelForm& kernel, const VectorIsa& isa) {
@@ -46,8 +64,7 @@ unsigned choose_width(KernelForm& kernel, const VectorIsa& isa) {
     width = kSubgroupSize;
   } else if (entry.getInstructionCount() <= kMaxDoubledSize && 4 * most_carried(entry) <= isa.registers) {
     // Two vectors at a time hide each other's latency, and share the scalar work.
-    // Narrow ones need four for that, if their loops leave the room.
-    width *= isa.vector_bytes <= 16 && 8 * most_carried(entry) <= isa.registers ? 4 : 2;
+    width *= wants_four_vectors(kernel, isa) ? 4 : 2;
   }
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
   const std::uint64_t needed = size ? std::bit_ceil(size->volume()) : kSubgroupSize;

@@ -11,6 +11,10 @@ namespace lanewise::compiler::simd {
 /// drops the optimizer's promises, such as `nuw`, which do not hold in lanes that are switched off.
 void simplify_operations(KernelForm& kernel);
 
+/// Removes the selects that followed guarded loads, where the optimizer has moved them but they still change nothing.
+/// Each would need its range check as a vector.
+void drop_zero_selects(KernelForm& kernel);
+
 /// Leaves no value of a vector type. Each part of a guarded access gets its own `Guard`.
 void scalarize(KernelForm& kernel);
 
@@ -28,7 +32,7 @@ bool has_barrier(const llvm::BasicBlock* block);
 /// Where an invocation that waits for another, by reading memory in a loop, must let the others run.
 Cuts cut_spin_loops(KernelForm& kernel);
 
-/// How many invocations run side by side: a power of two, and at most a subgroup.
+/// How many invocations run side by side: a power of two, and a subgroup where they act together.
 unsigned choose_width(KernelForm& kernel, const VectorIsa& isa);
 
 /// Places the variables, and makes every address an integer as `Access` describes. With `takes_turns`, private memory

@@ -1,4 +1,3 @@
-#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 #include <cmath>
@@ -89,29 +88,9 @@ Value* simpler_intrinsic(IRBuilderBase& builder, IntrinsicInst& call) {
   return double_to_half(builder, builder.CreateFAdd(builder.CreateFMul(wide[0], wide[1]), wide[2]));
 }
 
-/// What `value` comes to when `ok` fails, and so every load that it guards gives zero; null if that is not constant.
-Constant* value_if_failed(Value* value, Value* ok, unsigned depth = 0) {
-  constexpr unsigned kMaxDepth = 6;
-  auto* operation = dyn_cast<Instruction>(value);
-  if (operation == nullptr || depth == kMaxDepth) return dyn_cast<Constant>(value);
-  if (const auto* load = dyn_cast<LoadInst>(value)) {
-    const CallInst* guard = as_op(load->getOperand(0), Op::Guard);
-    return guard != nullptr && guard->getArgOperand(1) == ok ? Constant::getNullValue(value->getType()) : nullptr;
-  }
-  if (isa<PHINode>(value) || operation->mayReadOrWriteMemory()) return nullptr;
-  SmallVector<Constant*> operands;
-  for (Value* operand : operation->operands()) {
-    if (operands.emplace_back(value_if_failed(operand, ok, depth + 1)) == nullptr) return nullptr;
-  }
-  return ConstantFoldInstOperands(operation, operands, operation->getDataLayout());
-}
-
 /// What replaces the instruction, or null.
 Value* simpler(IRBuilderBase& builder, Instruction& value, std::optional<Dim3> size) {
   if (auto* call = dyn_cast<IntrinsicInst>(&value)) return simpler_intrinsic(builder, *call);
-  // The optimizer moves arithmetic inside the select that follows a guarded load.
-  if (isa<SelectInst>(value) && value_if_failed(value.getOperand(1), value.getOperand(0)) == value.getOperand(2))
-    return value.getOperand(1);
   if (auto* field = dyn_cast<ExtractValueInst>(&value))
     return field_of(builder, field->getAggregateOperand(), field->getIndices()[0]);
   if (auto* join = dyn_cast<PossiblyDisjointInst>(&value); join != nullptr && join->isDisjoint())

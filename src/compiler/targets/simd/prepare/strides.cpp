@@ -30,7 +30,8 @@ void add_term(Linear& sum, Value* value, std::uint64_t factor, bool is_sketch, u
     if (match(value, m_Mul(m_Value(left), m_APInt(number)))) return add(left, number->getSExtValue());
     if (match(value, m_Shl(m_Value(left), m_APInt(number))) && number->ult(number->getBitWidth()))
       return add(left, 1ULL << number->getZExtValue());
-    if (is_sketch && isa<ZExtInst, SExtInst, MinMaxIntrinsic>(value)) return add(cast<User>(value)->getOperand(0), 1);
+    if (isa<TruncInst>(value) || (is_sketch && isa<ZExtInst, SExtInst, MinMaxIntrinsic>(value)))
+      return add(cast<User>(value)->getOperand(0), 1);
   }
   const Linear::Term term(value, factor);
   sum.terms.insert(upper_bound(sum.terms, term), term);

@@ -10,7 +10,7 @@ namespace lanewise::compiler::simd {
 /// Roughly how an index changes from one trip of a loop to the next; null if that is not steady.
 llvm::Value* stride_of(llvm::IRBuilderBase& builder, llvm::Value* value, const llvm::Loop& loop, unsigned depth = 0);
 
-/// An integer as a sum of multiples of other values and a constant, modulo its size.
+/// An integer as a sum of multiples of other values, which may be wider, and a constant, modulo its size.
 struct Linear {
   using Term = std::pair<llvm::Value*, std::uint64_t>;
   /// Sorted.

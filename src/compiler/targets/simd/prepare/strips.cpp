@@ -1,8 +1,10 @@
 #include "compiler/targets/simd/prepare/strips.hpp"
 
-#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/passes/cut_barriers.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/vectorize.hpp"
 
@@ -67,6 +69,22 @@ void rewrite_ids(Function& entry, Dim3 size) {
   }
 }
 
+/// Whether a loop reads what is the same for all rows, such as a matrix's columns. The rows should then run close
+/// together in time, while that is in the cache.
+bool rows_share_loads(Function& entry) {
+  const ValueSet by_x = derived_from_ids(entry);
+  SmallVector<Value*> rows;
+  for (Instruction& value : instructions(entry)) {
+    if (is_id(&value, Op::GroupId, kRowAxes + 1)) rows.push_back(&value);
+  }
+  const ValueSet by_y = derived_from(rows);
+  const DominatorTree dominators(entry);
+  const LoopInfo loops(dominators);
+  return any_of(all_of_kind<LoadInst>(entry), [&](LoadInst* load) {
+    return loops.getLoopFor(load->getParent()) != nullptr && by_x.contains(load) && !by_y.contains(load);
+  });
+}
+
 }  // namespace
 
 std::optional<Dim3> join_workgroups(KernelForm& kernel) {
@@ -86,10 +104,7 @@ std::optional<Dim3> join_workgroups(KernelForm& kernel) {
 
 Strips plan_strips(KernelForm& kernel, Dim3 size, unsigned width) {
   const std::uint32_t unit = std::max(width / size.x, 1U);
-  // Where invocations loop, the rows of a workgroup tend to read the same data, so they should run close together.
-  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
-  FindFunctionBackedges(kernel.entry(), back_edges);
-  const bool is_short = size.volume() != size.x && !back_edges.empty();
+  const bool is_short = size.volume() != size.x && rows_share_loads(kernel.entry());
   return {size, unit, is_short ? unit : kStripLength / size.x / unit * unit};
 }
 
