@@ -19,7 +19,8 @@ TEST_F(Code, HalfFunctionsNeedNoLibrary) {
     @compute @workgroup_size(32) fn main(@builtin(local_invocation_index) t: u32) {
       let x = f16(values[t]);
       values[t] = f32(max(floor(x), f16(values[12])) + subgroupMin(x));
-    })")), groups(1), values);
+    })")),
+               groups(1), values);
   EXPECT_EQ(values.download(), table(32, [](Word t) { return std::max(static_cast<float>(t) - 11, 1.5F) - 10.5F; }));
 }
 
@@ -28,7 +29,8 @@ TEST_F(Code, SinesAreRightWithOrWithoutAFusedMultiply) {
   const auto values = device().upload(angles);
   device().run(device().compile(cuda(R"(__global__ void sines(double* x) {
     x[threadIdx.x] = sin(x[threadIdx.x]) + 4 * double(sinf(x[threadIdx.x]));
-  })")), groups(1).block(64), values);
+  })")),
+               groups(1).block(64), values);
   const std::vector<double> got = values.download();
   for (Word t = 0; t < 64; ++t) EXPECT_NEAR(got[t], 5 * std::sin(angles[t]), 1e-6) << t;
 }
@@ -38,15 +40,19 @@ TEST_F(Code, LanesThatAreOffDoNotTrapInADivision) {
   device().run(device().compile(cuda(R"(__global__ void divide(long long* x) {
     long long own = x[threadIdx.x];
     if (own != 0) x[threadIdx.x] = (1ll << 40) / own + 12 / int(threadIdx.x % 3) + __umul64hi(own, own);
-  })")), groups(1).block(40), values);
-  EXPECT_EQ(values.download(), table(40, [](Word t) { return std::array<std::int64_t, 3>{0, 128 + 12 + 4, 64 + 6 + 16}[t % 3]; }));
+  })")),
+               groups(1).block(40), values);
+  EXPECT_EQ(values.download(),
+            table(40, [](Word t) { return std::array<std::int64_t, 3>{0, 128 + 12 + 4, 64 + 6 + 16}[t % 3]; }));
 }
 
 TEST_F(Code, ASumInMemoryIsDroppedOnlyWhereItIsOutOfRange) {
   const auto sums = device().upload(Words(21, 1));
   device().run(device().compile(cuda(R"(__global__ void add(unsigned* sums, unsigned n) {
     for (unsigned k = 0; k < n; ++k) sums[threadIdx.x] += k * k;
-  })"), {.faults = Faults::Contain}), groups(1).block(64), sums.view(0, 20), 4U);
+  })"),
+                                {.faults = Faults::Contain}),
+               groups(1).block(64), sums.view(0, 20), 4U);
   EXPECT_EQ(sums.download(), table(21, [](Word t) { return t < 20 ? 15U : 1U; }));
 }
 
@@ -63,7 +69,9 @@ TEST_F(Code, NothingIsTouchedBeyondABuffer) {
   device().run(device().compile(cuda(R"(__global__ void read(const unsigned* in, unsigned* out, int pitch) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     out[i] = in[i - 5] + in[3 * i + 1] + in[pitch * i - 2] + in[pitch * i - 1] + in[pitch * i];
-  })"), {.faults = Faults::Contain}), groups(invocations / 64).block(64), device().wrap(middle, count, pages), out, 1);
+  })"),
+                                {.faults = Faults::Contain}),
+               groups(invocations / 64).block(64), device().wrap(middle, count, pages), out, 1);
   EXPECT_EQ(out.download(), table(invocations, [&](Word i) {
               return Word((i - 5 < count) + (3 * i + 1 < count) + (i - 2 < count) + (i - 1 < count) + (i < count));
             }));
@@ -100,8 +108,10 @@ TEST_F(Code, AKernelThatNeverEndsCompiles) {
 TEST_F(Code, ManyThreadsLinkAndLoadAtOnce) {
   const auto run = [&](Word number) {
     const auto out = device().zeros<Word>(1);
-    const std::string text = fmt::format("@group(0) @binding(0) var<storage, read_write> out: u32;"
-                                         "@compute @workgroup_size(1) fn main() {{ out = {}u; }}", number);
+    const std::string text = fmt::format(
+        "@group(0) @binding(0) var<storage, read_write> out: u32;"
+        "@compute @workgroup_size(1) fn main() {{ out = {}u; }}",
+        number);
     device().run(device().compile(wgsl(text)), groups(1), out);
     return out.download()[0];
   };

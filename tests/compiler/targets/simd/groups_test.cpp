@@ -14,7 +14,8 @@ class Groups : public CpuTest {
       out += blockIdx.x * blockDim.x;
       __shared__ unsigned tile[1024];
       {}
-    }})", body);
+    }})",
+                                         body);
     device().run(device().compile(cuda(text)), groups(count).block(block), out, 3U);
     return out.download();
   }
@@ -22,7 +23,9 @@ class Groups : public CpuTest {
 
 TEST_F(Groups, MemoryIsNotForwardedAcrossABarrier) {
   EXPECT_EQ(run("out[t] = t; __syncthreads(); if (t == 0) for (int i = 0; i < 100; ++i) out[i] = 7; __syncthreads();"
-                "out[t] += 1;", 100), Words(100, 8));
+                "out[t] += 1;",
+                100),
+            Words(100, 8));
 }
 
 TEST_F(Groups, BarriersStandInBranchesAndInLoopsWithSeveralExits) {
@@ -39,7 +42,8 @@ TEST_F(Groups, BarriersStandInBranchesAndInLoopsWithSeveralExits) {
         value += 100;
       }
     }
-    out[t] = value;)", 70, 4);
+    out[t] = value;)",
+                        70, 4);
   const Word turns[] = {2, 2, 3, 3};
   const Word added[] = {100, 200, 200, 200};
   EXPECT_EQ(got, table(280, [&](Word i) { return (i % 70 + turns[i / 70]) % 70 + added[i / 70]; }));
@@ -59,13 +63,17 @@ TEST_F(Groups, IdleGangsAreSkippedWhateverTheBound) {
     __syncthreads();
     if (t >= 130) {} else tile[t] += 32;
     __syncthreads();
-    out[t] = tile[t];)", 250);
-  EXPECT_EQ(got, table(250, [](Word t) { return Word((t < 33) + 2 * (t <= 64) + 4 * (t == 200) + 16 + 32 * (t < 130)); }));
+    out[t] = tile[t];)",
+                        250);
+  EXPECT_EQ(got,
+            table(250, [](Word t) { return Word((t < 33) + 2 * (t <= 64) + 4 * (t == 200) + 16 + 32 * (t < 130)); }));
 }
 
 TEST_F(Groups, ThreadsAtDifferentBarriersDoNotHang) {
-  EXPECT_EQ(run("if (t % 3 == 0) { __syncthreads(); out[t] = 1; } else { out[t] = 2; __syncthreads(); __syncthreads(); }", 50),
-            table(50, [](Word t) { return t % 3 == 0 ? 1U : 2U; }));
+  EXPECT_EQ(
+      run("if (t % 3 == 0) { __syncthreads(); out[t] = 1; } else { out[t] = 2; __syncthreads(); __syncthreads(); }",
+          50),
+      table(50, [](Word t) { return t % 3 == 0 ? 1U : 2U; }));
 }
 
 TEST_F(Groups, ValuesOfEverySizeOutliveABarrier) {
@@ -79,7 +87,8 @@ TEST_F(Groups, ValuesOfEverySizeOutliveABarrier) {
     __syncthreads();
     out[t] = 0;
     __syncthreads();
-    out[t] = flag + (unsigned char)small + unsigned(wide * 2) + own[t % 9];)", 90);
+    out[t] = flag + (unsigned char)small + unsigned(wide * 2) + own[t % 9];)",
+                        90);
   EXPECT_EQ(got, table(90, [](Word t) { return 3 * t % 2 + 3 * t % 256 + 6 * t + 1 + t + t % 9; }));
 }
 
@@ -91,7 +100,8 @@ TEST_F(Groups, ABallotOnTheWayOutOfALoopSeesOnlyWhoLeaves) {
       for (var round = 0u; ; round++) {
         if round == t % 4u { out[t] = subgroupBallot(true).x; break; }
       }
-    })")), groups(1), out);
+    })")),
+               groups(1), out);
   EXPECT_EQ(out.download(), table(32, [](Word t) { return 0x11111111U << t % 4; }));
 }
 
@@ -100,7 +110,8 @@ TEST_F(Groups, AWarpMovesInStepThroughVolatileMemory) {
     __syncthreads();
     volatile unsigned* sums = tile;
     if (t < 32) for (unsigned step = 32; step > 0; step /= 2) sums[t] += sums[t + step];
-    if (t == 0) out[0] = sums[0];)", 64);
+    if (t == 0) out[0] = sums[0];)",
+                        64);
   EXPECT_EQ(got[0], 64U * 63 / 2);
 }
 
@@ -109,7 +120,8 @@ TEST_F(Groups, AThreadCanWaitForALaterOne) {
     __syncthreads();
     while (atomicAdd(tile, 0) != t) {}
     out[t] = t + 1;
-    atomicExch(tile, t - 1);)", 100);
+    atomicExch(tile, t - 1);)",
+                        100);
   EXPECT_EQ(got, table(100, [](Word t) { return t + 1; }));
 }
 
@@ -120,7 +132,8 @@ TEST_F(Groups, ALockIsHandedOnWithinAWarp) {
     ((volatile unsigned*)tile)[1] += t;
     atomicExch(tile, 0);
     __syncthreads();
-    out[t] = tile[1];)", 70);
+    out[t] = tile[1];)",
+                        70);
   EXPECT_EQ(got, Words(70, 70 * 69 / 2));
 }
 

@@ -22,7 +22,9 @@ TEST_F(Strips, EachInvocationRunsOnce) {
       const Word height = grid.y * block.y;
       const auto out = device().zeros<Word>(grid.volume() * block.volume());
       device().run(kernel, groups(grid.x, grid.y, grid.z).block(block.x, block.y, block.z), out, width, height);
-      EXPECT_TRUE(out.download() == table(out.size(), [&](Word i) { return 1 + i / width % block.y + 10 * (i / width / height % block.z); }))
+      EXPECT_TRUE(
+          out.download() ==
+          table(out.size(), [&](Word i) { return 1 + i / width % block.y + 10 * (i / width / height % block.z); }))
           << "blocks of " << block.volume() << " in a grid of " << grid.volume();
     }
   }
@@ -33,12 +35,14 @@ TEST_F(Strips, AFaultNamesItsOwnWorkgroupAndThread) {
   device().run(device().compile(cuda(R"(__global__ void stray(unsigned* out) {
     unsigned x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x == 43 && y == 13) out[x] = 1;
-  })")), groups(7, 2).block(8, 8), out);
+  })")),
+               groups(7, 2).block(8, 8), out);
   EXPECT_ERROR(device().wait(), Fault, "kernel.cu:3", "workgroup (5, 1, 0)", "thread (3, 5, 0)");
 }
 
 TEST_F(Tallies, SmallAndLargeBuffersGetEveryUpdate) {
-  const Kernel kernel = device().compile(cuda(R"(__global__ void count(unsigned* sums, int* least, float* halves, unsigned bins) {
+  const Kernel kernel =
+      device().compile(cuda(R"(__global__ void count(unsigned* sums, int* least, float* halves, unsigned bins) {
     unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
     atomicAdd(sums + i % bins, 3);
     atomicSub(sums + i % bins, 1);
@@ -58,7 +62,8 @@ TEST_F(Tallies, SmallAndLargeBuffersGetEveryUpdate) {
 }
 
 TEST_F(Tallies, AnUpdateShowsAtOnceThroughAnotherArgument) {
-  const Kernel kernel = device().compile(cuda(R"(__global__ void count(unsigned* sum, const unsigned* same, unsigned* seen) {
+  const Kernel kernel =
+      device().compile(cuda(R"(__global__ void count(unsigned* sum, const unsigned* same, unsigned* seen) {
     atomicAdd(sum, 1);
     __syncthreads();
     seen[threadIdx.x] = *same;

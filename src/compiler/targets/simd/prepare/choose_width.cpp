@@ -45,14 +45,13 @@ bool wants_four_vectors(KernelForm& kernel, const VectorIsa& isa) {
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
   if (8 * most_carried(entry) > isa.registers) return false;
   if (isa.vector_bytes <= 16) return true;
-  if (!size || size->x % (4 * isa.words()) != 0 || entry.getInstructionCount() > kMaxQuadrupledSize)
-    return false;
+  if (!size || size->x % (4 * isa.words()) != 0 || entry.getInstructionCount() > kMaxQuadrupledSize) return false;
   const DominatorTree dominators(entry);
   const LoopInfo loops(dominators);
   return any_of(loops.getLoopsInPreorder(), [](const Loop* loop) {
-           return loop->isInnermost() &&
-                  any_of(loop->getHeader()->phis(), [](const PHINode& phi) { return phi.getType()->isFloatTy(); });
-         });
+    return loop->isInnermost() &&
+           any_of(loop->getHeader()->phis(), [](const PHINode& phi) { return phi.getType()->isFloatTy(); });
+  });
 }
 
 }  // namespace
