@@ -11,6 +11,12 @@ namespace {
 /// Every instruction becomes several, and a trip of a loop costs little beside them. A phi would hide an index's shape.
 constexpr Tuning kTuning{.unroll_size = 300, .merges_partial_work = false};
 
+/// LLVM widens loop counters to the largest native integer, but a vector of 64-bit indices costs double.
+void prefer_words(KernelForm& kernel) {
+  const std::string layout = kernel.module->getDataLayoutStr();
+  kernel.module->setDataLayout(layout.substr(0, layout.find("-n")) + "-n16:32");
+}
+
 bool is_native(Math function, llvm::Type*) {
   return function == Math::rsqrt || function == Math::fast_sqrt || function == Math::fast_divide;
 }
@@ -24,6 +30,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(link_math, kernel, math, is_native);
   std::optional<Dim3> joined;
   run_pass(*kernel.module, "join_workgroups", [&] { joined = join_workgroups(kernel); });
+  LW_PASS(prefer_words, kernel);
   LW_PASS(optimize, kernel, kTuning);
   LW_PASS(refuse_assembly, kernel);
   LW_PASS(expand_memory_intrinsics, kernel);

@@ -52,6 +52,8 @@ constexpr Operator kOperators[] = {
     {"({} & ~({} - 1))", [](Word a, Word b) { return a & ~(b - 1); }},
     {"({} ^ {})", [](Word a, Word b) { return a ^ b; }},
     {"({} >> ({} & 7))", [](Word a, Word b) { return a >> (b & 7); }},
+    {"unsigned(abs(int({} - {})))", [](Word a, Word b) { return as_int(a - b) < 0 ? b - a : a - b; }},
+    {"({0} > {1} ? {0} - {1} : 0u)", [](Word a, Word b) { return a > b ? a - b : 0; }},
     {"min({}, {})", [](Word a, Word b) { return std::min(a, b); }},
     {"unsigned(max(int({} - {}), 0))", [](Word a, Word b) { return Word(std::max(as_int(a - b), 0)); }},
     {"({0} >= {1} ? {0} - {1} : {0})", [](Word a, Word b) { return a >= b ? a - b : a; }},
@@ -223,7 +225,8 @@ __global__ void pattern(const T* in, unsigned* sums, T* rows, unsigned a, unsign
 class Patterns : public CpuTest {
  protected:
   template <typename T>
-  void check(const Pattern& pattern, Faults faults) {
+  /// A precompiled kernel knows neither its block size nor which checks will pass.
+  void check(const Pattern& pattern, Faults faults, bool is_precompiled) {
     Words sums(pattern.threads());
     std::vector<std::uint64_t> rows(pattern.rows_size());
     bool in_range = true;
@@ -232,9 +235,12 @@ class Patterns : public CpuTest {
     const auto in = device().upload(table(pattern.size, [&](Word i) { return static_cast<T>(pattern.element(i)); }));
     const auto got_sums = device().zeros<Word>(sums.size());
     const auto got_rows = device().zeros<T>(rows.size());
-    device().run(device().compile(cuda(pattern.source()), {.faults = faults}),
-                 groups(pattern.grid.x, pattern.grid.y).block(pattern.block.x, pattern.block.y), in, got_sums, got_rows,
-                 pattern.scalars[0], pattern.scalars[1]);
+    const Source source = cuda(pattern.source());
+    const CompileOptions options{.faults = faults};
+    device().run(
+        is_precompiled ? device().load(Package::compile(source, {"cpu"}, options)) : device().compile(source, options),
+        groups(pattern.grid.x, pattern.grid.y).block(pattern.block.x, pattern.block.y), in, got_sums, got_rows,
+        pattern.scalars[0], pattern.scalars[1]);
     if (faults == Faults::Report && !in_range) EXPECT_THROW(device().wait(), Error);
     EXPECT_EQ(got_sums.download(), sums);
     EXPECT_EQ(got_rows.download(), std::vector<T>(rows.begin(), rows.end()));
@@ -253,10 +259,11 @@ TEST_F(Patterns, AgreeWithOneThreadAtATime) {
     SCOPED_TRACE(fmt::format("seed {}: block {}x{}, a = {}, b = {}\n{}", seed, pattern.block.x, pattern.block.y,
                              pattern.scalars[0], pattern.scalars[1], pattern.source()));
     const Faults faults = seed % 2 == 0 ? Faults::Contain : Faults::Report;
-    if (pattern.bytes == 1) check<std::uint8_t>(pattern, faults);
-    if (pattern.bytes == 2) check<std::uint16_t>(pattern, faults);
-    if (pattern.bytes == 4) check<std::uint32_t>(pattern, faults);
-    if (pattern.bytes == 8) check<std::uint64_t>(pattern, faults);
+    const bool is_precompiled = seed % 5 == 4;
+    if (pattern.bytes == 1) check<std::uint8_t>(pattern, faults, is_precompiled);
+    if (pattern.bytes == 2) check<std::uint16_t>(pattern, faults, is_precompiled);
+    if (pattern.bytes == 4) check<std::uint32_t>(pattern, faults, is_precompiled);
+    if (pattern.bytes == 8) check<std::uint64_t>(pattern, faults, is_precompiled);
   }
 }
 

@@ -217,6 +217,11 @@ class Rules {
     Shape shape = is_flat(a) ? as_guess(b, Guess::TakesSecond) : as_guess(a, Guess::TakesFirst);
     if (is_flat(a) || is_flat(b)) return shape;
 
+    const auto rises = [](const Shape& of) { return of.offsets[1] > of.offsets[0]; };
+    // One runs backwards, as where an index is mirrored.
+    if (isa<SelectInst>(operation_) && rises(a) != rises(b))
+      return rises(a) ? as_guess(a, Guess::TakesFirst) : as_guess(b, Guess::TakesSecond);
+
     // Both move, as where an index wraps round. If they move alike, it is enough that all lanes choose alike.
     for (unsigned lane = 0; lane < width_; ++lane) {
       if (a.offsets[lane] + 0ULL - a.offsets[0] != b.offsets[lane] + 0ULL - b.offsets[0]) return {};

@@ -1,3 +1,5 @@
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/IntegerDivision.h>
 #include <cmath>
@@ -82,15 +84,32 @@ Value* simpler_intrinsic(IRBuilderBase& builder, IntrinsicInst& call) {
   const Intrinsic::ID id = call.getIntrinsicID();
   if (id == Intrinsic::fptosi_sat || id == Intrinsic::fptoui_sat)
     return saturating_conversion(builder, call.getArgOperand(0), call.getType(), id == Intrinsic::fptosi_sat);
+  // These are how the optimizer spells the edges of an index, and shapes know only the plain forms.
+  Value* first = call.arg_size() != 0 ? call.getArgOperand(0) : nullptr;
+  if (id == Intrinsic::usub_sat)
+    return builder.CreateSub(builder.CreateBinaryIntrinsic(Intrinsic::umax, first, call.getArgOperand(1)),
+                             call.getArgOperand(1));
+  if (id == Intrinsic::abs) return builder.CreateSelect(builder.CreateIsNeg(first), builder.CreateNeg(first), first);
   if (id != Intrinsic::fma || !call.getType()->getScalarType()->isHalfTy()) return nullptr;
   SmallVector<Value*, 3> wide;
   for (Value* operand : call.args()) wide.push_back(to_double(builder, operand));
   return double_to_half(builder, builder.CreateFAdd(builder.CreateFMul(wide[0], wide[1]), wide[2]));
 }
 
+/// The optimizer trims from a mask the low bits that are zero anyway, and so hides that it takes a remainder.
+Value* with_whole_mask(IRBuilderBase& builder, Instruction& value) {
+  const auto* mask = dyn_cast<ConstantInt>(value.getOperand(1));
+  if (mask == nullptr || !mask->getValue().isShiftedMask() || mask->getValue().isMask() || mask->isNegative())
+    return nullptr;
+  const unsigned zeros = computeKnownBits(value.getOperand(0), value.getDataLayout()).countMinTrailingZeros();
+  if (zeros < mask->getValue().countr_zero()) return nullptr;
+  return builder.CreateAnd(value.getOperand(0), mask->getValue() | (mask->getValue() - 1));
+}
+
 /// What replaces the instruction, or null.
 Value* simpler(IRBuilderBase& builder, Instruction& value, std::optional<Dim3> size) {
   if (auto* call = dyn_cast<IntrinsicInst>(&value)) return simpler_intrinsic(builder, *call);
+  if (value.getOpcode() == Instruction::And) return with_whole_mask(builder, value);
   if (auto* field = dyn_cast<ExtractValueInst>(&value))
     return field_of(builder, field->getAggregateOperand(), field->getIndices()[0]);
   if (auto* join = dyn_cast<PossiblyDisjointInst>(&value); join != nullptr && join->isDisjoint())
