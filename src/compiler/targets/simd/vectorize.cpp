@@ -34,6 +34,8 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(optimize, kernel, kTuning);
   LW_PASS(refuse_assembly, kernel);
   LW_PASS(expand_memory_intrinsics, kernel);
+  const bool by_rows = runs_by_rows(kernel);
+  if (!by_rows) LW_PASS(pack_ids, kernel);
   LW_PASS(simplify_operations, kernel);
   LW_PASS(scalarize, kernel);
   LW_PASS(drop_zero_selects, kernel);
@@ -45,7 +47,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   run_pass(*kernel.module, "keep_tallies", [&] { schedule.tallies = keep_tallies(kernel); });
   const Cuts spins = cut_spin_loops(kernel);
   const bool takes_turns = !spins.empty() || !calls_to(kernel.entry(), Op::Barrier).empty();
-  Scratch scratch(kernel.program.interface, choose_width(kernel, isa));
+  Scratch scratch(kernel.program.interface, choose_width(kernel, isa), by_rows);
   if (joined) schedule.strips = plan_strips(kernel, *joined, scratch.width());
   LW_PASS(lower_addresses, kernel, scratch, takes_turns);
   LW_PASS(split_inductions, kernel);

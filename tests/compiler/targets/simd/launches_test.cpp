@@ -1,4 +1,4 @@
-// What the driver does across workgroups: strips and tallies.
+// What the driver does across workgroups: strips, blocks of any size, and tallies.
 #include <cmath>
 
 #include "compiler/targets/simd/fixture.hpp"
@@ -7,6 +7,7 @@ namespace lanewise::test {
 namespace {
 
 using Strips = CpuTest;
+using AnyBlock = CpuTest;
 using Tallies = CpuTest;
 
 TEST_F(Strips, EachInvocationRunsOnce) {
@@ -38,6 +39,29 @@ TEST_F(Strips, AFaultNamesItsOwnWorkgroupAndThread) {
   })")),
                groups(7, 2).block(8, 8), out);
   EXPECT_ERROR(device().wait(), Fault, "kernel.cu:3", "workgroup (5, 1, 0)", "thread (3, 5, 0)");
+}
+
+TEST_F(AnyBlock, APrecompiledKernelTakesEveryShape) {
+  const Kernel kernel = device().load(Package::compile(cuda(R"(__global__ void turn(unsigned* out) {
+    __shared__ unsigned tile[1024];
+    unsigned t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+    unsigned own = out[t], count = blockDim.x * blockDim.y * blockDim.z;
+    tile[t] = own;
+    __syncthreads();
+    if (threadIdx.x < 3) tile[t] += 1000;
+    __syncthreads();
+    out[t] = tile[count - 1 - t] + 2 * own;
+  })"),
+                                                       {"cpu"}));
+  for (const Dim3 block : {Dim3(1), Dim3(1, 1024), Dim3(100), Dim3(16, 16), Dim3(21, 3, 5)}) {
+    const Word count = block.volume();
+    const auto out = device().upload(table(count, [](Word t) { return t; }));
+    device().run(kernel, groups(1).block(block.x, block.y, block.z), out);
+    EXPECT_EQ(out.download(),
+              table(count, [&](Word t) { return count - 1 + t + ((count - 1 - t) % block.x < 3 ? 1000 : 0); }));
+  }
+  device().run(kernel, groups(1).block(5, 3, 2), device().zeros<Word>(29));
+  EXPECT_ERROR(device().wait(), Fault, "thread (4, 2, 1)");
 }
 
 TEST_F(Tallies, SmallAndLargeBuffersGetEveryUpdate) {

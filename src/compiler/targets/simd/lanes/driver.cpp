@@ -39,7 +39,7 @@ class Driver {
         function_(declare_entry(*kernel.module, isa)),
         gang_(function_, isa, scratch.width()),
         builder_(gang_.builder),
-        launch_(gang_, kernel.program.interface.workgroup_size, schedule.strips),
+        launch_(gang_, scratch, kernel.program.interface.workgroup_size, schedule.strips),
         next_(gang_.new_variable(builder_.getInt32Ty())) {
     for (GlobalVariable* variable : schedule.cut.saved)
       shared_[variable] = gang_.new_variable(variable->getValueType());
@@ -145,6 +145,7 @@ class Driver {
 
     if (schedule_.runs_once[index]) {
       gang_.first_index = builder_.getInt32(0);
+      gang_.first_id.fill(gang_.first_index);
       gang_.mask = gang_.all_lanes();
       return run_gang();
     }
@@ -179,18 +180,32 @@ class Driver {
   /// Sets the gang's first index, and its mask to the lanes that are part of the workgroup. The loop stops early at a
   /// `limit`, which `body` may be the one to compute.
   void for_each_gang(function_ref<void()> body, Value* const* limit = nullptr) {
-    const auto* known = dyn_cast<ConstantInt>(volume_);
+    if (!scratch_.by_rows()) return run_row(nullptr, volume_, body, limit);
+    const auto size = [&](unsigned axis) { return emit_at(builder_, Op::GroupSize, axis); };
+    gang_.count_to(size(2), 1, [&](Value* z) {
+      gang_.count_to(size(1), 1, [&](Value* y) {
+        gang_.first_id = {nullptr, y, z};
+        Value* row = builder_.CreateAdd(builder_.CreateMul(z, size(1)), y);
+        run_row(builder_.CreateMul(row, scratch_.pitch(builder_)), size(0), body, limit);
+      });
+    });
+  }
+
+  /// `start` is the row's first local index; null stands for 0.
+  void run_row(Value* start, Value* length, function_ref<void()> body, Value* const* limit) {
+    const auto* known = dyn_cast<ConstantInt>(length);
     const bool is_full = schedule_.strips ? schedule_.strips->size.x % gang_.width == 0
                                           : known != nullptr && known->getZExtValue() % gang_.width == 0;
     const auto run = [&](Value* first) {
-      gang_.first_index = first;
+      gang_.first_id[0] = first;
+      gang_.first_index = start != nullptr ? builder_.CreateAdd(start, first) : first;
       gang_.mask = is_full ? gang_.all_lanes()
                            : builder_.CreateICmpSLT(builder_.CreateStepVector(splat(0)->getType()),
-                                                    gang_.splat(builder_.CreateSub(volume_, first)));
+                                                    gang_.splat(builder_.CreateSub(length, first)));
       body();
     };
-    const auto end = [&] { return builder_.CreateSelect(builder_.CreateICmpULT(*limit, volume_), *limit, volume_); };
-    if (limit == nullptr || *limit == nullptr) return gang_.count_to(volume_, gang_.width, run);
+    const auto end = [&] { return builder_.CreateSelect(builder_.CreateICmpULT(*limit, length), *limit, length); };
+    if (limit == nullptr || *limit == nullptr) return gang_.count_to(length, gang_.width, run);
     if (const auto* fixed = dyn_cast<ConstantInt>(*limit))
       return gang_.count_to(fixed->getZExtValue() <= gang_.width ? *limit : end(), gang_.width, run);
     gang_.repeat({builder_.getInt32(0)}, [&](MutableArrayRef<Value*> first) {

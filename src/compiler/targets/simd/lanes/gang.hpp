@@ -3,6 +3,8 @@
 
 #include <llvm/ADT/SmallPtrSet.h>
 
+#include <array>
+
 #include "compiler/targets/simd/vectorize.hpp"
 
 namespace lanewise::compiler::simd {
@@ -21,6 +23,8 @@ class Gang {
   llvm::Value* mask = nullptr;
   /// The local index of the first lane.
   llvm::Value* first_index = nullptr;
+  /// Its local id, where the kernel runs by rows.
+  std::array<llvm::Value*, 3> first_id{};
 
   llvm::Value* scratch() const { return function_.getArg(3); }
   llvm::VectorType* vector_of(llvm::Type* element) const { return llvm::FixedVectorType::get(element, width); }

@@ -19,8 +19,12 @@ Value* round_up(IRBuilderBase& builder, Value* value, std::uint32_t step) {
 
 }  // namespace
 
-Launch::Launch(Gang& gang, std::optional<Dim3> known_size, std::optional<Strips> strips)
-    : gang_(gang), strips_(strips), entry_(*gang.builder.GetInsertBlock()), cancelled_(gang.new_block()) {
+Launch::Launch(Gang& gang, const Scratch& scratch, std::optional<Dim3> known_size, std::optional<Strips> strips)
+    : gang_(gang),
+      scratch_(scratch),
+      strips_(strips),
+      entry_(*gang.builder.GetInsertBlock()),
+      cancelled_(gang.new_block()) {
   IRBuilderBase& builder = gang.builder;
   IRBuilder<>(cancelled_).CreateRetVoid();
   if (strips) known_size = strips->size;
@@ -151,8 +155,9 @@ void Launch::report_fault() {
       write(offsetof(abi::FaultRecord, tag), header(offsetof(abi::Header, tag), word));
       Value* index = builder.CreateTrunc(fault, word);
       for (unsigned axis = 0; axis < 3; ++axis) {
-        Value* local = strips_ && axis != 0 ? group_[kRowAxes + axis] : builder.CreateURem(index, size_[axis]);
-        index = builder.CreateUDiv(index, size_[axis]);
+        Value* extent = axis == 0 ? scratch_.pitch(builder) : size_[axis];
+        Value* local = strips_ && axis != 0 ? group_[kRowAxes + axis] : builder.CreateURem(index, extent);
+        index = builder.CreateUDiv(index, extent);
         write(offsetof(abi::FaultRecord, local) + 4 * axis, local);
         write(offsetof(abi::FaultRecord, group) + 4 * axis,
               strips_ && axis == 0 ? builder.CreateAdd(group_[0], index) : group_[axis]);

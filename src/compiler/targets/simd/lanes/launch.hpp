@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/targets/simd/lanes/gang.hpp"
+#include "compiler/targets/simd/prepare/scratch.hpp"
 #include "compiler/targets/simd/prepare/strips.hpp"
 
 namespace lanewise::compiler::simd {
@@ -11,7 +12,7 @@ namespace lanewise::compiler::simd {
 class Launch {
  public:
   /// Reads the `abi::CpuLaunch`, in the entry block, which the gang must still be writing.
-  Launch(Gang& gang, std::optional<Dim3> known_size, std::optional<Strips> strips);
+  Launch(Gang& gang, const Scratch& scratch, std::optional<Dim3> known_size, std::optional<Strips> strips);
 
   /// Runs `body` for each workgroup that this call is given, or each row of each strip, and reports their faults. It
   /// gets the number of invocations.
@@ -31,6 +32,7 @@ class Launch {
   llvm::Value* read(llvm::Value* from, std::uint64_t offset, llvm::Type* type);
 
   Gang& gang_;
+  const Scratch& scratch_;
   std::optional<Strips> strips_;
   llvm::BasicBlock& entry_;
   llvm::BasicBlock* cancelled_;

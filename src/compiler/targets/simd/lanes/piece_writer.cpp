@@ -47,6 +47,7 @@ class PieceWriter {
  private:
   void write_op(CallInst& call, Op op) {
     if (op == Op::LocalIndex) return values_.set(&call, Forms{.firsts = {gang_.first_index}});
+    if (op == Op::LocalId) return values_.set(&call, Forms{.firsts = {gang_.first_id[constant_operand(call, 0)]}});
     if (op == Op::SubgroupBarrier) return;
     if (spread_of(op) == Spread::Workgroup) return values_.set(&call, launch_.answer(call));
     if (op != Op::Report) return values_.set(&call, write_collective(gang_, values_, call, op));

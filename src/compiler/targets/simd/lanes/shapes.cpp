@@ -5,6 +5,8 @@
 
 #include <numeric>
 
+#include "compiler/targets/simd/prepare/access.hpp"
+
 namespace lanewise::compiler::simd {
 
 using namespace llvm;
@@ -126,13 +128,13 @@ Shape Shapes::shape_of_op(const CallInst& call, Op op) const {
   if (spread_of(op) == Spread::Workgroup) return uniform(call);
   if (spread_of(op) == Spread::Operands) return uniform_if_operands_are(call);
   if (differing_ != nullptr) return {};
-  if (op == Op::LocalIndex) {
+  if (counts_lanes(&call)) {
     Shape shape{.run = width_, .zeros = is_only_gang_ ? 64 : Log2_32(width_)};
     std::iota(shape.offsets.begin(), shape.offsets.end(), 0);
     return shape;
   }
   const bool is_broadcast = op == Op::Shuffle && (is_uniform(call.getOperand(1)) || is_uniform(call.getOperand(2)));
-  return is_broadcast || spread_of(op) == Spread::Subgroup ? uniform(call) : Shape();
+  return is_broadcast || op == Op::LocalId || spread_of(op) == Spread::Subgroup ? uniform(call) : Shape();
 }
 
 Shape Shapes::shape_of(const Instruction& instruction) const {

@@ -39,6 +39,11 @@ bool are_apart(const Instruction& access, const Instruction& other) {
          all_of(own->operands(), [&](const MDOperand& scope) { return is_contained(excluded->operands(), scope); });
 }
 
+bool counts_lanes(const Value* value) {
+  return op_of(value) == Op::LocalIndex ||
+         (op_of(value) == Op::LocalId && constant_operand(*cast<CallInst>(value), 0) == 0);
+}
+
 bool is_prefetch(const Value* value) { return match(value, m_Intrinsic<Intrinsic::prefetch>()); }
 
 Value* pointer_to(IRBuilderBase& builder, Value* base, std::int64_t offset) {

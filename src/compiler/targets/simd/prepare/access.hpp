@@ -32,6 +32,9 @@ inline constexpr std::uint64_t kCacheLine = 64;
 /// Whether the alias scopes of `specialize` keep two accesses apart.
 bool are_apart(const llvm::Instruction& access, const llvm::Instruction& other);
 
+/// Whether the value counts the invocations along a row: `LocalIndex`, or the `LocalId` on the x axis.
+bool counts_lanes(const llvm::Value* value);
+
 bool is_prefetch(const llvm::Value* value);
 
 /// The pointer for such an access.

@@ -12,6 +12,8 @@ namespace {
 using namespace llvm;
 
 constexpr unsigned kMinWidth = 4;
+/// The likely width of a workgroup that has several rows.
+constexpr unsigned kUsualRow = 16;
 /// Past this many instructions, a second vector costs more time in the compiler than it is likely to win.
 constexpr unsigned kMaxDoubledSize = 400;
 constexpr unsigned kMaxQuadrupledSize = 200;
@@ -56,6 +58,12 @@ bool wants_four_vectors(KernelForm& kernel, const VectorIsa& isa) {
 
 }  // namespace
 
+bool runs_by_rows(KernelForm& kernel) {
+  Function& entry = kernel.entry();
+  return !kernel.program.interface.workgroup_size && !calls_to(entry, Op::LocalId).empty() &&
+         calls_to(entry, Op::LocalIndex).empty() && none_of(instructions(entry), needs_whole_subgroup);
+}
+
 unsigned choose_width(KernelForm& kernel, const VectorIsa& isa) {
   Function& entry = kernel.entry();
   unsigned width = isa.words();
@@ -66,7 +74,8 @@ unsigned choose_width(KernelForm& kernel, const VectorIsa& isa) {
     width *= wants_four_vectors(kernel, isa) ? 4 : 2;
   }
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
-  const std::uint64_t needed = size ? std::bit_ceil(size->volume()) : kSubgroupSize;
+  const bool is_tall = any_of(calls_to(entry, Op::LocalId), [](CallInst* id) { return constant_operand(*id, 0) != 0; });
+  const std::uint64_t needed = size ? std::bit_ceil(size->volume()) : is_tall ? kUsualRow : kSubgroupSize;
   return std::clamp<std::uint64_t>(needed, kMinWidth, width);
 }
 

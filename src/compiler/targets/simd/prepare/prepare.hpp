@@ -7,9 +7,12 @@
 
 namespace lanewise::compiler::simd {
 
-/// Rewrites what vector units lack or would call a library for, and derives local ids from `LocalIndex`. It also
-/// drops the optimizer's promises, such as `nuw`, which do not hold in lanes that are switched off.
+/// Rewrites what vector units lack or would call a library for, and drops the optimizer's promises, such as `nuw`,
+/// which do not hold in lanes that are switched off.
 void simplify_operations(KernelForm& kernel);
+
+/// Derives the local ids from `LocalIndex`.
+void pack_ids(KernelForm& kernel);
 
 /// Removes the selects that followed guarded loads, where the optimizer has moved them but they still change nothing.
 /// Each would need its range check as a vector.
@@ -31,6 +34,10 @@ bool has_barrier(const llvm::BasicBlock* block);
 
 /// Where an invocation that waits for another, by reading memory in a loop, must let the others run.
 Cuts cut_spin_loops(KernelForm& kernel);
+
+/// Whether each row of a workgroup of unknown size should start a gang of its own, so that ids need no division. The
+/// kernel then keeps its `LocalId`s, and `LocalIndex` counts the idle lanes at the rows' ends too.
+bool runs_by_rows(KernelForm& kernel);
 
 /// How many invocations run side by side: a power of two, and a subgroup where they act together.
 unsigned choose_width(KernelForm& kernel, const VectorIsa& isa);

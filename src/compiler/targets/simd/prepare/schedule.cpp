@@ -92,9 +92,9 @@ Value* limit_of(IRBuilderBase& builder, const Construct& choice, const Shapes& s
     return builder.CreateSExt(acts_if_true ? condition : builder.CreateNot(condition), builder.getInt32Ty());
   auto* test = dyn_cast<ICmpInst>(condition);
   if (test == nullptr) return nullptr;
-  const unsigned side = op_of(test->getOperand(0)) == Op::LocalIndex ? 0 : 1;
+  const unsigned side = counts_lanes(test->getOperand(0)) ? 0 : 1;
   Value* bound = test->getOperand(1 - side);
-  if (op_of(test->getOperand(side)) != Op::LocalIndex || !shapes.is_uniform(bound)) return nullptr;
+  if (!counts_lanes(test->getOperand(side)) || !shapes.is_uniform(bound)) return nullptr;
   CmpInst::Predicate predicate = side == 0 ? test->getPredicate() : test->getSwappedPredicate();
   if (!acts_if_true) predicate = CmpInst::getInversePredicate(predicate);
   if (ICmpInst::isLT(predicate)) return bound;

@@ -22,7 +22,8 @@ struct Schedule {
   std::vector<Sequence> structures;
   /// One for each piece: whether it only computes shared values, so that one gang can run it for all.
   std::vector<bool> runs_once;
-  /// One for each piece: null, or an i32 that the workgroup shares. Invocations from that index on have nothing to do.
+  /// One for each piece: null, or an i32 that the workgroup shares. Invocations from there on in a row have nothing
+  /// to do; unless the kernel runs by rows, the workgroup is one row.
   std::vector<llvm::Value*> limits;
   Flow flow = Flow::Together;
   /// Unless the flow is `Together`: the piece that each invocation is at, as an i32.

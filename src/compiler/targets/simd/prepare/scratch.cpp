@@ -21,7 +21,7 @@ Value* round_up(IRBuilderBase& builder, Value* value, std::uint32_t step) {
 
 void Scratch::check_size(std::uint64_t fixed, std::uint64_t per_thread) const {
   const std::uint64_t threads = interface_.workgroup_size ? interface_.workgroup_size->volume() : kMaxThreads;
-  if (fixed + per_thread * alignTo(threads, kThreadStep) < kLimit) return;
+  if (fixed + most_lanes_per_thread() * per_thread * alignTo(threads, kThreadStep) < kLimit) return;
   fail(ErrorKind::Unsupported, "the variables of '{}' need more than {} MiB for one workgroup on the CPU",
        interface_.entry, kLimit >> 20);
 }
@@ -40,9 +40,14 @@ Scratch::Array Scratch::add_per_thread(std::uint64_t bytes) {
   return {std::exchange(per_thread_, per_thread_ + bytes), static_cast<std::uint32_t>(bytes)};
 }
 
+Value* Scratch::pitch(IRBuilderBase& builder) const {
+  Value* length = emit_at(builder, Op::GroupSize, 0);
+  return by_rows_ ? round_up(builder, length, width_) : length;
+}
+
 Value* Scratch::volume(IRBuilderBase& builder) const {
   if (interface_.workgroup_size) return builder.getInt32(interface_.workgroup_size->volume());
-  Value* product = emit_at(builder, Op::GroupSize, 0);
+  Value* product = pitch(builder);
   for (const unsigned axis : {1, 2}) product = builder.CreateMul(product, emit_at(builder, Op::GroupSize, axis));
   return product;
 }
@@ -62,7 +67,7 @@ Value* Scratch::gang_start(IRBuilderBase& builder, Array array, Value* index) co
 Binary Scratch::sizes() const {
   return {.workgroup_bytes = interface_.workgroup_bytes,
           .scratch_bytes = fixed_end_ + kAlignment + kMargin,
-          .scratch_bytes_per_thread = per_thread_};
+          .scratch_bytes_per_thread = std::uint64_t{per_thread_} * most_lanes_per_thread()};
 }
 
 }  // namespace lanewise::compiler::simd

@@ -16,10 +16,16 @@ class Scratch {
   /// No offset reaches this, so offsets can be computed modulo 2^32.
   static constexpr std::uint64_t kLimit = 1 << 30;
 
-  Scratch(const KernelInterface& interface, unsigned width) : interface_(interface), width_(width) {}
+  Scratch(const KernelInterface& interface, unsigned width, bool by_rows)
+      : interface_(interface), width_(width), by_rows_(by_rows) {}
 
   /// The number of lanes in a gang.
   unsigned width() const { return width_; }
+
+  /// See `runs_by_rows`.
+  bool by_rows() const { return by_rows_; }
+  /// The step in `LocalIndex` from one row of a workgroup to the next. It may use the kernel form's operations.
+  llvm::Value* pitch(llvm::IRBuilderBase& builder) const;
 
   std::uint32_t add_fixed(std::uint64_t bytes);
   std::uint32_t add_variable(const llvm::GlobalVariable& variable);
@@ -43,10 +49,13 @@ class Scratch {
 
  private:
   llvm::Value* volume(llvm::IRBuilderBase& builder) const;
+  /// A row of one invocation takes a whole gang.
+  unsigned most_lanes_per_thread() const { return by_rows_ ? width_ : 1; }
   void check_size(std::uint64_t fixed, std::uint64_t per_thread) const;
 
   const KernelInterface& interface_;
   unsigned width_;
+  bool by_rows_;
   llvm::DenseMap<const llvm::GlobalVariable*, std::uint32_t> places_;
   std::uint32_t zeroed_end_ = kMargin;
   std::uint32_t fixed_end_ = kMargin;

@@ -107,7 +107,7 @@ Value* with_whole_mask(IRBuilderBase& builder, Instruction& value) {
 }
 
 /// What replaces the instruction, or null.
-Value* simpler(IRBuilderBase& builder, Instruction& value, std::optional<Dim3> size) {
+Value* simpler(IRBuilderBase& builder, Instruction& value) {
   if (auto* call = dyn_cast<IntrinsicInst>(&value)) return simpler_intrinsic(builder, *call);
   if (value.getOpcode() == Instruction::And) return with_whole_mask(builder, value);
   if (auto* field = dyn_cast<ExtractValueInst>(&value))
@@ -118,7 +118,6 @@ Value* simpler(IRBuilderBase& builder, Instruction& value, std::optional<Dim3> s
       value.getOperand(0)->getType()->getScalarType()->isDoubleTy())
     return double_to_half(builder, value.getOperand(0));
   if (isa<FreezeInst>(value) || op_of(&value) == Op::Opaque) return value.getOperand(0);
-  if (op_of(&value) == Op::LocalId) return local_id(builder, constant_operand(cast<CallInst>(value), 0), size);
   if (math_of(&value) == Math::fast_sqrt) return builder.CreateUnaryIntrinsic(Intrinsic::sqrt, value.getOperand(0));
   if (math_of(&value) == Math::fast_divide) return builder.CreateFDiv(value.getOperand(0), value.getOperand(1));
   return nullptr;
@@ -133,6 +132,13 @@ void expand_wide_divisions(Function& entry) {
 }
 
 }  // namespace
+
+void pack_ids(KernelForm& kernel) {
+  for (CallInst* id : calls_to(kernel.entry(), Op::LocalId)) {
+    IRBuilder<> builder(id);
+    replace(*id, local_id(builder, constant_operand(*id, 0), kernel.program.interface.workgroup_size));
+  }
+}
 
 void fuse_products(KernelForm& kernel) {
   const auto is_fusable = [](Value* value) {
@@ -162,7 +168,7 @@ void simplify_operations(KernelForm& kernel) {
   EliminateUnreachableBlocks(entry);
   for (Instruction* value : all_of_kind<Instruction>(entry)) {
     IRBuilder<> builder(value);
-    if (Value* better = simpler(builder, *value, kernel.program.interface.workgroup_size)) {
+    if (Value* better = simpler(builder, *value)) {
       replace(*value, better);
     } else if (auto* hint = dyn_cast<IntrinsicInst>(value);
                hint != nullptr && hint->isAssumeLikeIntrinsic() && hint->use_empty()) {

@@ -29,7 +29,7 @@ bool is_coalesced(Value* index, std::uint64_t bytes) {
   return any_of(Linear::sketch(index).terms, [&](const Linear::Term& term) {
     Value* id = term.first;
     match(id, m_CombineOr(m_URem(m_Value(id), m_Value()), m_And(m_Value(id), m_Value())));
-    return op_of(id) == Op::LocalIndex && term.second == bytes;
+    return counts_lanes(id) && term.second == bytes;
   });
 }
 
