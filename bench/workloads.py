@@ -137,17 +137,17 @@ def softmax(random: Generator, size: float) -> Workload:
 
 
 GPU_SIZES: dict[Callable[[Generator, float], Workload], float] = {
-    saxpy: 2,
-    reduce: 2,
+    saxpy: 1.04,
+    reduce: 1.04,
     matmul_tiled: 8,
     matmul_registers: 27,
     mandelbrot: 16,
     nbody: 64,
     histogram: 4,
     convolve: 4,
-    scan: 2,
+    scan: 1.04,
     softmax: 4,
 }
-"""Enough to fill a large GPU, and to outgrow its cache."""
+"""Enough to fill a large GPU, and to outgrow its cache, within the 65,535 workgroups that wgpu allows."""
 
 WORKLOADS = {make.__name__: make for make in GPU_SIZES}

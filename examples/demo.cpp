@@ -35,7 +35,9 @@ Painter galaxies(const lw::Device& device) {
 }
 
 Painter julia(const lw::Device& device) {
-  const lw::Kernel kernel = device.compile(lw::read_source(EXAMPLES_DIR "/julia.cu"), {.entry = "julia<2>"});
+  // These orbits are chaotic, so the devices must round alike.
+  const lw::Kernel kernel =
+      device.compile(lw::read_source(EXAMPLES_DIR "/julia.cu"), {.entry = "julia<2>", .strict_float = true});
   return [=](int side) {
     const auto pixels = device.zeros<Pixel>(side * side);
     device.run(kernel, lw::threads(side, side).block(16, 16), pixels, side);
@@ -79,7 +81,7 @@ Picture draw_everywhere(const Example& example, bool& all_agree) {
       const double same = first.empty() ? 1 : agreement(first, picture);
       fmt::print("{:>7.0f} ms{:>8.1f} ms{:>11}\n", compiling, drawing,
                  first.empty() ? "" : fmt::format("{:.2f}%", 100 * same));
-      all_agree &= same > 0.97;
+      all_agree &= same > 0.995;
       if (first.empty()) first = std::move(picture);
     } catch (const lw::Error& error) {
       if (error.kind() != lw::ErrorKind::Unsupported) throw;

@@ -13,7 +13,6 @@ namespace lanewise::backend::cuda {
 using ContextHandle = struct OpaqueContext*;
 using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
-using LinkHandle = struct OpaqueLink*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using GraphHandle = struct OpaqueGraph*;
@@ -42,23 +41,15 @@ enum class DeviceAttribute : int {
   MaxBlockY = 3,
   MaxBlockZ = 4,
   Multiprocessors = 16,
-  MaxThreadsPerMultiprocessor = 39,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
   MaxSharedBytesOptIn = 97,
 };
 
-enum class FunctionAttribute : int {
-  MaxThreads = 0,
-  StaticSharedBytes = 1,
-  LocalBytes = 3,
-  Registers = 4,
-  MaxDynamicSharedBytes = 8
-};
+enum class FunctionAttribute : int { MaxThreads = 0, StaticSharedBytes = 1, MaxDynamicSharedBytes = 8 };
 enum class PointerAttribute : int { DeviceOrdinal = 9, RangeStart = 11, RangeSize = 12 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 
-inline constexpr int kJitInputPtx = 1;
 inline constexpr unsigned kHostAllocDeviceMap = 2;
 
 /// CUDA_KERNEL_NODE_PARAMS_v1.

@@ -6,7 +6,7 @@
 #include "devices/common/gpu.hpp"
 #include "devices/cuda/graph.hpp"
 #include "devices/cuda/memory.hpp"
-#include "devices/cuda/occupancy.hpp"
+#include "devices/cuda/module.hpp"
 #include "devices/cuda/stream.hpp"
 
 namespace lanewise::backend {
@@ -78,7 +78,6 @@ class CudaGpu final : public Gpu {
   std::unique_ptr<Memory> wrap(void* pointer, std::uint64_t size) override {
     return borrow_memory(context_, pointer, size);
   }
-  void finalize(Binary& binary) override { binary.code = assemble_for_occupancy(context_, binary.code); }
   std::unique_ptr<Pipeline> load(const Binary& binary) override { return std::make_unique<Kernel>(context_, binary); }
 
   Serial submit(std::span<const Command> commands, bool joins) override { return stream_.submit(commands, joins); }

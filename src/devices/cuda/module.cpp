@@ -23,20 +23,6 @@ struct ErrorLog {
 
 }  // namespace
 
-std::string assemble(const Context& context, const std::string& code) {
-  if (code.starts_with("\177ELF")) return code;
-  const Context::Scope scope(context);
-  ErrorLog log;
-  Owned<LinkHandle, &Api::cuLinkDestroy> link(context);
-  check(api().cuLinkCreate(ErrorLog::kCount, log.options, log.values, link.out()), "start its assembler");
-  log.check(api().cuLinkAddData(link, kJitInputPtx, code.c_str(), code.size() + 1, "kernel", 0, nullptr, nullptr),
-            "assemble the kernel");
-  void* cubin = nullptr;
-  std::size_t size = 0;
-  log.check(api().cuLinkComplete(link, &cubin, &size), "link the kernel");
-  return {static_cast<const char*>(cubin), size};
-}
-
 Module::Module(const Context& context, const std::string& code) : context_(context), handle_(context) {
   const Context::Scope scope(context);
   ErrorLog log;

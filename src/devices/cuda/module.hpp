@@ -7,10 +7,8 @@
 
 namespace lanewise::backend::cuda {
 
-/// PTX as machine code for the context's device. A cubin comes back as it is.
-std::string assemble(const Context& context, const std::string& code);
-
-/// Loaded PTX or cubin.
+/// Loaded PTX. The driver assembles it, and caches the result. Its linker would hand us that result, but makes
+/// relocatable code, which takes up to twice the registers.
 class Module {
  public:
   Module(const Context& context, const std::string& code);

@@ -216,6 +216,28 @@ TEST_P(Memory, OverlappingArgumentsAreRightEvenWithRestrict) {
   EXPECT_EQ(terms.at(2), 16);
 }
 
+TEST_P(Memory, AWarpThatSumsThroughVolatileMemoryIsRightOrRefused) {
+  const auto data = iota(64);
+  const auto sum = [&] {
+    device().run(cuda(R"(
+      __global__ void k(int* data) {
+        __shared__ volatile int cells[64];
+        const int t = threadIdx.x;
+        cells[t] = data[t];
+        __syncthreads();
+        for (int gap = 32; gap > 0 && t < 32; gap /= 2) cells[t] = cells[t] + cells[t + gap];
+        if (t == 0) data[0] = cells[0];
+      })"),
+                 groups(1).block(64), data);
+  };
+  if (device().info().subgroup_size < 32) {
+    EXPECT_ERROR(sum(), Unsupported, "warp operations");
+    return;
+  }
+  sum();
+  EXPECT_EQ(data.download()[0], 63 * 64 / 2);
+}
+
 TEST_P(Memory, NothingIsForwardedAcrossABarrier) {
   auto cell = iota(1);
   auto out = device().zeros<int>(64);

@@ -1,6 +1,7 @@
 #include "compiler/math/math.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
+#include "compiler/targets/spirv/lockstep.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
 #include "core/abi.hpp"
@@ -47,6 +48,7 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(refuse_assembly, kernel);
   if (fuses && !kernel.program.strict_float) LW_PASS(refine_divisions, kernel);
   LW_PASS(link_math, kernel, math, is_native);
+  LW_PASS(keep_lockstep, kernel);
   run_pass(*kernel.module, "fit_subgroups", [&] { binary.subgroup_size = fit_subgroups(kernel, target); });
   // Narrower devices are mostly CPUs, which gain nothing from longer code.
   LW_PASS(optimize, kernel, target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8} : Tuning{});

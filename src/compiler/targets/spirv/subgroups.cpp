@@ -22,12 +22,6 @@ bool shows_width(const Value* value) {
   return exchanges(value) || is_contained({Op::SubgroupSize, Op::SubgroupId, Op::LaneId}, op_of(value));
 }
 
-/// Old CUDA code exchanges within a warp through volatile shared memory, with no barrier.
-bool may_rely_on_lockstep(const Instruction* instruction) {
-  const auto* load = dyn_cast<LoadInst>(instruction);
-  return load != nullptr && load->isVolatile() && load->getPointerAddressSpace() == kWorkgroup;
-}
-
 void expand_missing_reductions(KernelForm& kernel, const Target& target, unsigned width) {
   expand_reductions(kernel, [&](const CallInst& call) {
     const bool is_basic =
@@ -70,7 +64,7 @@ unsigned fit_warps(KernelForm& kernel, const Target& target) {
   const auto exchange = find_if(code, exchanges);
   unsigned width = 0;
   if (offers(kWarp)) {
-    if (exchange != code.end() || any_of(code, may_rely_on_lockstep)) width = kWarp;
+    if (exchange != code.end()) width = kWarp;
     expand_missing_reductions(kernel, target, kWarp);
   } else if (exchange != code.end()) {
     width = 2 * kWarp;

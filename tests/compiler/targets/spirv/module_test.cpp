@@ -10,8 +10,9 @@ using testing::HasSubstr;
 using testing::Not;
 
 Source kernel(const std::string& body) {
-  return cuda("__global__ void test(float* out, const float* in, int n) { __shared__ float tile[64]; int t = threadIdx.x;\n" +
-              body + "\n}");
+  return cuda(
+      "__global__ void test(float* out, const float* in, int n) { __shared__ float tile[64]; int t = threadIdx.x;\n" +
+      body + "\n}");
 }
 
 std::string code_of(const std::string& body, const CompileOptions& options = {.faults = Faults::Unchecked}) {
@@ -24,7 +25,8 @@ constexpr const char* kTiles = R"(
 )";
 
 TEST(SpirvModule, ReturnsThatNoBarrierMissesCostNothing) {
-  const std::string code = code_of(fmt::format("if (blockIdx.x > n) return; {} if (t > n) return; out[t] = sum;", kTiles));
+  const std::string code =
+      code_of(fmt::format("if (blockIdx.x > n) return; {} if (t > n) return; out[t] = sum;", kTiles));
   EXPECT_EQ(count_of(code, "OpControlBarrier"), 2);
   EXPECT_LE(count_of(code, "OpSelectionMerge"), 3);
 }
@@ -64,7 +66,8 @@ TEST(SpirvModule, WhatTheDeviceLacksIsRefusedAtItsLine) {
   EXPECT_ERROR(compile("out[t] = __float2half(in[t]) * __float2half(3);"), Unsupported, "kernel.cu:2", "16-bit floats");
   EXPECT_ERROR(compile("atomicAdd((unsigned long long*)out, 1);"), Unsupported, "kernel.cu:2", "64-bit atomics");
   EXPECT_ERROR(compile("out[t] = __ballot_sync(~0u, t);"), Unsupported, "kernel.cu:2", "ballots");
-  EXPECT_ERROR(compile(R"(asm("mov.u32 %0, %%laneid;" : "=r"(t)); out[t] = 1;)"), Unsupported, "kernel.cu:2", "assembly");
+  EXPECT_ERROR(compile(R"(asm("mov.u32 %0, %%laneid;" : "=r"(t)); out[t] = 1;)"), Unsupported, "kernel.cu:2",
+               "inline PTX");
   EXPECT_FALSE(compile("out[t] = sinf(in[t]) + powf(in[t], in[n]);").code.empty());
 }
 

@@ -35,9 +35,10 @@ class Writer {
 
   // ---- flow.cpp
   void write_sequence(const Sequence& sequence);
-  void write_if(const Construct& construct);
-  void write_loop(const Construct& construct);
+  void write_if(const Construct& construct, llvm::BasicBlock* after);
+  void write_loop(const Construct& construct, llvm::BasicBlock* after);
   void write_phis(llvm::BasicBlock& block);
+  Id phi_value(llvm::Value* value);
   void start_block(Id label);
   void complete_phis();
 
@@ -95,6 +96,15 @@ class Writer {
   // ---- matrices.cpp
   Id write_matrix_multiply(llvm::CallInst& call);
 
+  struct Break {
+    llvm::BasicBlock* from;
+    /// One for each phi of the block after the loop.
+    llvm::SmallVector<llvm::Value*> values;
+  };
+
+  void divert_breaks(const Sequence& sequence, llvm::Value* condition, const llvm::Value* leaving,
+                     llvm::ArrayRef<llvm::Value*> values, std::pair<llvm::BasicBlock*, Id> exit);
+
   struct PhiOperand {
     std::size_t position;
     llvm::Value* value;
@@ -112,6 +122,10 @@ class Writer {
   Id label_ = 0;
   /// The SPIR-V block through which control leaves each of LLVM's.
   llvm::DenseMap<llvm::BasicBlock*, Id> exits_;
+  /// For the block after each loop, its ways in other than from the latch.
+  llvm::DenseMap<const llvm::BasicBlock*, std::vector<Break>> breaks_;
+  /// For the last block of an arm that breaks, and the block after its `If`: the label to go to instead.
+  llvm::DenseMap<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>, Id> diverted_;
   std::vector<PhiOperand> phi_operands_;
 
   /// Whether invocations hand each other data through buffers other than by atomics.
