@@ -7,3 +7,4 @@ target_compile_options(lanewise_bench_worker PRIVATE -O0)
 
 lanewise_add_folder(runtime)
 lanewise_add_folder(primitives)
+lanewise_add_folder(numeric)

@@ -6,6 +6,7 @@
 #include "lanewise/device.hpp"
 #include "lanewise/error.hpp"
 #include "lanewise/kernel.hpp"
+#include "lanewise/numeric.hpp"
 #include "lanewise/package.hpp"
 #include "lanewise/primitives.hpp"
 #include "lanewise/source.hpp"

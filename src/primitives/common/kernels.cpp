@@ -27,11 +27,7 @@ void append_file(std::string& text, std::string_view name, std::vector<std::stri
   constexpr std::string_view kInclude = "\n#include \"";
   if (std::ranges::count(included, name) != 0) return;
   included.push_back(name);
-  const auto files = primitive_kernel_files();
-  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
-  if (file == files.end()) internal_error(fmt::format("the library has no kernel file '{}'", name));
-
-  const std::string_view contents = file->contents;
+  const std::string_view contents = kernel_file(name);
   for (std::size_t at = 0; at < contents.size();) {
     const std::size_t include = std::min(contents.find(kInclude, at), contents.size());
     const auto line = 1 + std::ranges::count(contents.substr(0, at), '\n');
@@ -44,6 +40,13 @@ void append_file(std::string& text, std::string_view name, std::vector<std::stri
 }
 
 }  // namespace
+
+std::string_view kernel_file(std::string_view name) {
+  const auto files = primitive_kernel_files();
+  const auto file = std::ranges::find(files, name, &EmbeddedFile::name);
+  if (file == files.end()) internal_error(fmt::format("the library has no kernel file '{}'", name));
+  return file->contents;
+}
 
 KernelSpec& KernelSpec::define(std::string_view name, std::string_view value) {
   prelude.append("#define ").append(name).append(" ").append(value).append("\n");

@@ -35,6 +35,9 @@ struct KernelSpec {
 /// Compiled once for each device; later calls cost one hash look-up.
 Kernel kernel_for(const Device& device, const KernelSpec& spec);
 
+/// An embedded file, by its path below src/primitives.
+std::string_view kernel_file(std::string_view name);
+
 /// The whole text that is compiled for that device.
 Source source_of(const Device& device, const KernelSpec& spec);
 
