@@ -136,13 +136,14 @@ TEST_F(Cache, MayBeUnwritable) {
 }
 
 TEST_F(Cache, KeepsToItsSizeAndLeavesOtherFilesAlone) {
-  constexpr std::size_t kBytes = 256 << 10;
-  const ScopedVariable bound("LANEWISE_CACHE_MIB", "0.25");
+  inspect(wgsl(kAffine));
+  const std::size_t room = 150 * fs::file_size(entries().at(0));
+  const ScopedVariable bound("LANEWISE_CACHE_MIB", fmt::format("{}", static_cast<double>(room) / (1 << 20)));
   const std::string notes = folder_.write("00/notes.txt", "mine");
   for (int value = 0; value < 250; ++value) inspect(wgsl(fmt::format("{}// {}", kAffine, value)));
   std::size_t total = 0;
   for (const fs::path& entry : entries()) total += fs::file_size(entry);
-  EXPECT_THAT(total, testing::AllOf(testing::Gt(kBytes / 4), testing::Le(kBytes)));
+  EXPECT_THAT(total, testing::AllOf(testing::Gt(room / 4), testing::Le(room)));
   EXPECT_LT(entries().size(), 250);
   EXPECT_EQ(read_file(notes), "mine");
 }
