@@ -47,7 +47,10 @@ bool wants_four_vectors(KernelForm& kernel, const VectorIsa& isa) {
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
   if (8 * most_carried(entry) > isa.registers) return false;
   if (isa.vector_bytes <= 16) return true;
-  if (!size || size->x % (4 * isa.words()) != 0 || entry.getInstructionCount() > kMaxQuadrupledSize) return false;
+  if (!size || entry.getInstructionCount() > kMaxQuadrupledSize) return false;
+  const unsigned width = 4 * isa.words();
+  const bool rows_fit = size->x % width == 0 || (width % size->x == 0 && size->x >= isa.words());
+  if (!rows_fit || size->volume() % width != 0) return false;
   const DominatorTree dominators(entry);
   const LoopInfo loops(dominators);
   return any_of(loops.getLoopsInPreorder(), [](const Loop* loop) {

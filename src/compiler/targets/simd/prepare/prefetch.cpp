@@ -13,6 +13,8 @@ using namespace llvm;
 
 /// How far the workgroups that follow are taken to be.
 constexpr std::uint64_t kStreamDistance = 4096;
+/// Two rows must fit in the cache.
+constexpr std::uint64_t kLongestRow = 128 << 10;
 /// A loop with longer strides than this has few trips, so the next workgroups matter more than its next trips.
 constexpr std::uint64_t kLongStride = 1 << 20;
 constexpr std::uint64_t kTripsAhead = 8;
@@ -20,8 +22,29 @@ constexpr std::uint64_t kTripsAhead = 8;
 constexpr std::uint64_t kRoundsAhead = 2;
 constexpr std::size_t kMaxStreams = 32;
 
+/// Where each workgroup has a long row, which it may read several times, that is as far as the next row.
+Value* stream_distance(IRBuilderBase& builder, Value* address) {
+  Value* least = builder.getInt64(kStreamDistance);
+  const auto is_group = [](Value* id) {
+    return op_of(id) == Op::GroupId && constant_operand(*cast<CallInst>(id), 0) == 0;
+  };
+  for (const auto& [term, factor] : Linear::sketch(address).terms) {
+    auto* product = dyn_cast<MulOperator>(term);
+    Value* count = is_group(term) ? builder.getInt64(1) : nullptr;
+    for (unsigned side = 0; product != nullptr && side < 2; ++side) {
+      if (is_group(product->getOperand(side))) count = product->getOperand(1 - side);
+    }
+    if (count == nullptr) continue;
+    Value* row = builder.CreateMul(builder.CreateZExt(count, least->getType()), builder.getInt64(factor));
+    Value* is_long =
+        builder.CreateICmpULE(builder.CreateSub(row, least), builder.getInt64(kLongestRow - kStreamDistance));
+    return builder.CreateSelect(is_long, row, least);
+  }
+  return least;
+}
+
 Value* distance_ahead(IRBuilderBase& builder, Value* address, const Loop* loop) {
-  Value* stream = builder.getInt64(kStreamDistance);
+  Value* stream = stream_distance(builder, address);
   Value* stride = loop != nullptr ? stride_of(builder, address, *loop) : nullptr;
   if (stride == nullptr) return stream;
   const bool has_rounds = any_of(loop->blocks(), has_barrier);
