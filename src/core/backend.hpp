@@ -101,8 +101,6 @@ class Backend {
   /// Borrows memory that the user owns: a host pointer on the CPU, a device pointer on CUDA.
   virtual std::unique_ptr<Memory> wrap(void* pointer, std::uint64_t size) = 0;
 
-  /// Turns `binary.code` into whatever loads fastest on this driver, for the cache to keep. `load` takes either form.
-  virtual void finalize(Binary& /*binary*/) {}
   virtual std::unique_ptr<Pipeline> load(const Binary& binary) = 0;
 
   /// In order. Returns without waiting, and keeps no pointer into `commands`.

@@ -42,7 +42,6 @@ class GpuBackend final : public Backend {
     return gpu_->allocate(size, placement);
   }
   std::unique_ptr<Memory> wrap(void* pointer, std::uint64_t size) override { return gpu_->wrap(pointer, size); }
-  void finalize(Binary& binary) override { gpu_->finalize(binary); }
   std::unique_ptr<Pipeline> load(const Binary& binary) override { return gpu_->load(binary); }
 
   Serial submit(std::span<const Command> commands) override {

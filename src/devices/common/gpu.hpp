@@ -32,7 +32,6 @@ class Gpu {
 
   virtual std::unique_ptr<Memory> allocate(std::uint64_t size, Placement placement) = 0;
   virtual std::unique_ptr<Memory> wrap(void* pointer, std::uint64_t size) = 0;
-  virtual void finalize(Binary& /*binary*/) {}
   virtual std::unique_ptr<Pipeline> load(const Binary& binary) = 0;
 
   /// With `joins`, a wait for the submission before may last until this one ends too.

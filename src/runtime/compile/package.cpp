@@ -22,12 +22,12 @@ PackedKernel pack_kernel(const Source& source, CompileOptions options, const std
   // Every launch of a WGSL kernel is checked for overlap, so even its generic code may rely on that.
   const Specialization generic{.distinct_buffers = source.language == Language::Wgsl};
   for (const Target& target : targets) {
-    kernel.binaries.push_back({target, detail::generate(source, kernel.program, target, generic, nullptr)});
+    kernel.binaries.push_back({target, detail::generate(source, kernel.program, target, generic)});
     if (target.kind != TargetKind::Spirv) continue;
     // A driver that leaves long loops early needs code that notices, and other drivers should not pay for that.
     Target limited = target;
     limited.set(Feature::LimitedLoops);
-    Binary checked = detail::generate(source, kernel.program, limited, generic, nullptr);
+    Binary checked = detail::generate(source, kernel.program, limited, generic);
     if (checked.code != kernel.binaries.back().binary.code) kernel.binaries.push_back({limited, std::move(checked)});
   }
   kernel.program.code.clear();

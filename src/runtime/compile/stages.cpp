@@ -42,16 +42,11 @@ Program translate(const Source& source, const CompileOptions& options) {
 }
 
 Binary generate(const Source& source, const Program& program, const Target& target,
-                const Specialization& specialization, backend::Backend* backend) {
-  const std::string driver = backend == nullptr ? "" : backend->info().name + '\n' + backend->info().driver;
-  const std::string key = digest("binary " + compiler_identity() + serialize(target) + serialize(specialization) +
-                                 serialize(program) + driver);
+                const Specialization& specialization) {
+  const std::string key =
+      digest("binary " + compiler_identity() + serialize(target) + serialize(specialization) + serialize(program));
   if (auto cached = find<Binary>(key)) return std::move(*cached);
   Binary binary = compiler().generate(source, program, target, specialization);
-  if (backend != nullptr) {
-    require_workgroup_memory(program.interface, backend->info(), binary.workgroup_bytes);
-    backend->finalize(binary);
-  }
   cache_store(key, serialize(binary));
   return binary;
 }

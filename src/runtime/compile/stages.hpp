@@ -10,9 +10,8 @@ namespace lanewise::detail {
 
 Program translate(const Source& source, const CompileOptions& options);
 
-/// With a backend, the code is in the form that its driver loads fastest.
 Binary generate(const Source& source, const Program& program, const Target& target,
-                const Specialization& specialization, backend::Backend* backend);
+                const Specialization& specialization);
 
 /// Throws `ArgumentCount`, with their names, if overrides lack values and the program therefore has no code.
 void require_overrides(const Program& program, const CompileOptions& options);

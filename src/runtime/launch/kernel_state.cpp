@@ -106,7 +106,8 @@ std::shared_ptr<const Variant> Translation::variant(Specialization wanted, const
 
   backend::Backend& backend = *module_.device.backend;
   require_workgroup_fits(program_.interface, backend.info());
-  const Binary binary = generate(module_.source, program_, backend.target(), wanted, &backend);
+  const Binary binary = generate(module_.source, program_, backend.target(), wanted);
+  require_workgroup_memory(program_.interface, backend.info(), binary.workgroup_bytes);
   return variants_.emplace_back(wanted, Variant::load(backend, program_, binary)).second;
 }
 

@@ -53,6 +53,8 @@ bool has_many_groups(const DeviceInfo& device, Dim3 groups, Dim3 block) {
   constexpr std::uint64_t kThreadsPerUnit = 12 * 2048;
   constexpr std::uint32_t kUnitsIfUnknown = 128;
   constexpr std::uint32_t kLeastWidth = 32;
+  // Merged workgroups take up to 16 KiB of static memory, and as much dynamic.
+  if (device.limits.max_workgroup_bytes < (32 << 10)) return false;
   const std::uint64_t units = device.compute_units != 0 ? device.compute_units : kUnitsIfUnknown;
   return device.kind != DeviceKind::Cpu && groups.x >= kLeastWidth &&
          groups.volume() >= units * kThreadsPerUnit / block.volume();

@@ -27,11 +27,13 @@ struct Context {
 
 class Generator {
  public:
-  Generator(Language language, Word seed, bool with_subgroups)
+  Generator(Language language, Word seed, bool with_subgroups, bool is_short)
       : random_(seed),
         is_cuda_(language == Language::Cuda),
         with_subgroups_(with_subgroups && below(3) != 0),
-        threads_return_(is_cuda_ && below(with_subgroups_ ? 3 : 1) == 0) {}
+        threads_return_(is_cuda_ && below(with_subgroups_ ? 3 : 1) == 0),
+        has_array_(!is_short),
+        budget_(is_short ? 4 : 45) {}
 
   Program run() {
     Program program{.language = is_cuda_ ? Language::Cuda : Language::Wgsl, .threads = below(2) == 0 ? 64U : 44U};
@@ -55,14 +57,15 @@ class Generator {
     const Word choice = below(is_uniform ? 3 : 12);
     if (choice < 2) return {Input, below(kInputs)};
     if (choice < 5) return {choice == 2 ? Group : Thread};
-    if (choice == 5) return {Element, 0, {expression(context, false, 1)}};
+    if (choice == 5 && has_array_) return {Element, 0, {expression(context, false, 1)}};
     return {Variable, below(kVariables)};
   }
 
   /// Only a right operand is constant, since WGSL refuses constant expressions that overflow.
   Expression expression(const Context& context, bool is_uniform, int depth = 2) {
     if (depth == 0 || below(5) == 0) return leaf(context, is_uniform);
-    Expression result{Expression::Kind::Operator, below(operators().size()), {expression(context, is_uniform, depth - 1)}};
+    Expression result{
+        Expression::Kind::Operator, below(operators().size()), {expression(context, is_uniform, depth - 1)}};
     result.operands.push_back(below(4) == 0 ? Expression{Expression::Kind::Constant, below(100)}
                                             : expression(context, is_uniform, depth - 1));
     return result;
@@ -79,7 +82,7 @@ class Generator {
     Statement result{.number = below(kVariables), .a = expression(context, false), .b = expression(context, false, 1)};
     const Word choice = below(--budget_ > 0 && context.depth < kMaxDepth ? 20 : 10);
     if (choice >= 10) return compound(context, choice - 10);
-    if (choice == 0) result.kind = Kind::Store;
+    if (choice == 0 && has_array_) result.kind = Kind::Store;
     if (choice == 1) result.kind = Kind::Count;
     if (choice >= 2 && choice < 5 && context.is_uniform) result.kind = Kind::Exchange;
     if (choice >= 5 && choice < 8 && allows_collective(context, result.which = below(collectives().size()))) {
@@ -140,14 +143,15 @@ class Generator {
   bool is_cuda_;
   bool with_subgroups_;
   bool threads_return_;
-  int budget_ = 45;
+  bool has_array_;
+  int budget_;
   Word loops_ = 0;
 };
 
 }  // namespace
 
-Program generate(Language language, Word seed, bool with_subgroups) {
-  return Generator(language, seed, with_subgroups).run();
+Program generate(Language language, Word seed, bool with_subgroups, bool is_short) {
+  return Generator(language, seed, with_subgroups, is_short).run();
 }
 
 }  // namespace lanewise::test::random

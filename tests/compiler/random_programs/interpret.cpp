@@ -178,9 +178,9 @@ class Workgroup {
 
 }  // namespace
 
-std::vector<Word> interpret(const Program& program, Word subgroup_size) {
+std::vector<Word> interpret(const Program& program, Word group, Word subgroup_size) {
   std::vector<Word> results;
-  for (Word group = 0; group < kGroups; ++group) Workgroup(program, group, subgroup_size).run(results);
+  Workgroup(program, group, subgroup_size).run(results);
   return results;
 }
 

@@ -98,7 +98,9 @@ class Printer {
     return text;
   }
 
-  std::string braced(const Body& body, int depth) { return "{\n" + print(body, depth + 1) + std::string(2 * depth, ' ') + "}"; }
+  std::string braced(const Body& body, int depth) {
+    return "{\n" + print(body, depth + 1) + std::string(2 * depth, ' ') + "}";
+  }
 
   std::string print(const Statement& statement, int depth) {
     using enum Statement::Kind;
@@ -113,9 +115,10 @@ class Printer {
       case Count:
         return fmt::format("atomicAdd(&total, {});", a);
       case Exchange:
-        return either("board[t] = {1}; workgroupBarrier(); v[{0}] += board[{2} % {3}u] + atomicLoad(&total); workgroupBarrier();",
-                      "board[t] = {1}; __syncthreads(); v[{0}] += board[{2} % {3}u] + total; __syncthreads();", n, a, b,
-                      program_.threads);
+        return either(
+            "board[t] = {1}; workgroupBarrier(); v[{0}] += board[{2} % {3}u] + atomicLoad(&total); workgroupBarrier();",
+            "board[t] = {1}; __syncthreads(); v[{0}] += board[{2} % {3}u] + total; __syncthreads();", n, a, b,
+            program_.threads);
       case Collective: {
         const auto& row = collectives()[statement.which];
         return fmt::format("v[{}] += {};", n, either(row.wgsl, row.cuda, a, b));
@@ -123,13 +126,15 @@ class Printer {
       case If: {
         const std::string first = braced(statement.bodies[0], depth);
         const bool has_else = !statement.bodies[1].empty();
-        return fmt::format("if ({} % 2u == 1u) {}{}", a, first, has_else ? " else " + braced(statement.bodies[1], depth) : "");
+        return fmt::format("if ({} % 2u == 1u) {}{}", a, first,
+                           has_else ? " else " + braced(statement.bodies[1], depth) : "");
       }
       case Switch:
         return print_switch(statement, depth);
       case For:
         return either("let n{0} = {1} % 4u; for (var i{0} = 0u; i{0} < n{0}; i{0}++) {2}",
-                      "for (unsigned i{0} = 0, n = {1} % 4u; i{0} < n; i{0}++) {2}", n, a, braced(statement.bodies[0], depth));
+                      "for (unsigned i{0} = 0, n = {1} % 4u; i{0} < n; i{0}++) {2}", n, a,
+                      braced(statement.bodies[0], depth));
       case DoWhile:
         return either("var i{0} = 0u; loop {{ {2} continuing {{ i{0}++; break if i{0} >= {1} % 4u; }} }}",
                       "unsigned i{0} = 0; do {2} while (++i{0} < {1} % 4u);", n, a, braced(statement.bodies[0], depth));

@@ -12,7 +12,6 @@ namespace lanewise::test::random {
 
 using Word = std::uint32_t;
 
-inline constexpr Word kGroups = 2;
 inline constexpr Word kVariables = 4;
 inline constexpr Word kArrayLength = 6;
 /// Indices reach past the array, where reads give zero and writes are dropped.
@@ -84,12 +83,13 @@ struct Program {
   Body body;
 };
 
-Program generate(Language language, Word seed, bool with_subgroups);
+/// A short program leaves its array alone, so that a GPU may merge its workgroups.
+Program generate(Language language, Word seed, bool with_subgroups, bool is_short);
 
 /// The kernel takes the results' buffer and then the inputs'.
 Source print(const Program& program);
 
-/// Runs each workgroup in lockstep. Lanes part at a branch and meet again where it ends.
-std::vector<Word> interpret(const Program& program, Word subgroup_size);
+/// Runs one workgroup in lockstep. Lanes part at a branch and meet again where it ends.
+std::vector<Word> interpret(const Program& program, Word group, Word subgroup_size);
 
 }  // namespace lanewise::test::random
