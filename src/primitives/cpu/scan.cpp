@@ -18,7 +18,7 @@ namespace lanewise::primitives::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::size_t kTileBytes = 128 << 10;
+constexpr std::size_t kTileBytes = 64 << 10;
 /// An output this large would only push other data out of the caches.
 constexpr std::size_t kStreamedBytes = 16 << 20;
 
@@ -43,7 +43,7 @@ class Scanner {
     Exact carry = how.initial ? *static_cast<const T*>(how.initial) : kIdentity;
     std::atomic<std::size_t> carried_to = 0;
     share_units(tiles, [&](Units& units) HWY_ATTR {
-      for (auto tile = units.take(); tile; tile = units.take()) {
+      for (auto tile = units.take(); tile;) {
         const Items rows = in.slice(*tile * kTile, kTile);
         const bool last = *tile + 1 == tiles;
         const Totals totals = last ? Totals{} : total_rows(rows, {kOp == Operator::Sum, kOp != Operator::Sum});
@@ -51,7 +51,10 @@ class Scanner {
         const auto before = static_cast<T>(carry);
         if (!last) carry = carry_past(carry, totals);
         carried_to.store(*tile + 1, std::memory_order_release);
-        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + *tile * kTile, before, streamed);
+        const auto next = units.take();
+        const T* const ahead = in.as<T>() + next.value_or(*tile) * kTile;
+        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + *tile * kTile, before, streamed, ahead);
+        tile = next;
       }
       if (streamed) hwy::FlushStream();
     });
@@ -106,17 +109,20 @@ class Scanner {
     return combine(before, result);
   }
 
+  /// Meanwhile it fetches the tile at `ahead`, so that memory is read and written at once.
   template <bool kExclusive>
-  static void scan_tile(Items rows, T* out, T start, bool streamed) {
+  static void scan_tile(Items rows, T* out, T start, bool streamed, const T* ahead) {
     const T* const in = rows.as<T>();
     const Vec before = hn::Set(d, start);
     Vec carry = hn::Set(d, kIdentity);
     std::size_t row = 0;
     for (; row + kLanes <= rows.size; row += kLanes) {
       const Vec result = step<kExclusive>(hn::LoadU(d, in + row), before, carry);
+      __builtin_prefetch(ahead + row, 0, 2);
       if (streamed) {
         hn::Stream(result, d, out + row);
       } else {
+        __builtin_prefetch(out + row + 1024 / sizeof(T), 1);
         hn::StoreU(result, d, out + row);
       }
     }

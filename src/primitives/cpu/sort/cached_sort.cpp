@@ -20,6 +20,18 @@ void count_to_starts(std::uint32_t* counts, unsigned bits) {
   std::exclusive_scan(counts, counts + (std::size_t{1} << bits), counts, 0u);
 }
 
+/// Calls `visit(row)` for each row, and fetches as many of `wanted` from `first_wanted` on.
+template <typename Visit>
+void for_each_row(std::size_t rows, Items wanted, std::size_t first_wanted, const Visit& visit) {
+  constexpr std::size_t kRun = 128;
+  for (std::size_t first = 0; first < rows; first += kRun) {
+    prefetch_rows(wanted, first_wanted + first, kRun);
+    const std::size_t end = std::min(first + kRun, rows);
+#pragma GCC unroll 4
+    for (std::size_t row = first; row < end; ++row) visit(row);
+  }
+}
+
 }  // namespace
 
 CachedSort::CachedSort(Order order, std::size_t most_rows)
@@ -40,7 +52,7 @@ void CachedSort::sort(const Table& from, const Table& to) {
   const unsigned enough = std::bit_width(rows) + kSpareBits;
   const unsigned bits = std::min(width <= enough + 2 ? width : enough, 2 * kMostDigitBits);
   place_keys(from.keys, order_, range, bits, places_.get());
-  order_by_places(rows, bits);
+  order_by_places(from.keys, to.keys, bits);
   for_each_column(from, to, [rows, order = places_.get()](const auto* __restrict in, auto* __restrict out) {
 #pragma GCC unroll 4
     for (std::size_t row = 0; row < rows; ++row) out[row] = in[order[row]];
@@ -48,7 +60,8 @@ void CachedSort::sort(const Table& from, const Table& to) {
   if (bits < width) mend(to, from, range, bits);
 }
 
-void CachedSort::order_by_places(std::size_t rows, unsigned bits) {
+void CachedSort::order_by_places(Items from, Items to, unsigned bits) {
+  const std::size_t rows = from.size;
   std::uint32_t* __restrict const places = places_.get();
   std::uint32_t* __restrict const words = words_.get();
   const unsigned low_bits = bits / 2;
@@ -58,19 +71,18 @@ void CachedSort::order_by_places(std::size_t rows, unsigned bits) {
   std::fill_n(low, 1 << low_bits, 0);
   std::fill_n(high, 1 << (bits - low_bits), 0);
 
-#pragma GCC unroll 4
-  for (std::size_t row = 0; row < rows; ++row) {
+  for_each_row(rows, to, 0, [&](std::size_t row) {
     ++low[places[row] & low_mask];
     ++high[places[row] >> low_bits];
-  }
+  });
   count_to_starts(low, low_bits);
   count_to_starts(high, bits - low_bits);
 #pragma GCC unroll 4
   for (std::uint32_t row = 0; row < rows; ++row) {
     words[low[places[row] & low_mask]++] = places[row] >> low_bits << kRowBits | row;
   }
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < rows; ++i) places[high[words[i] >> kRowBits]++] = words[i] & ((1u << kRowBits) - 1);
+  for_each_row(rows, from, rows,
+               [&](std::size_t i) { places[high[words[i] >> kRowBits]++] = words[i] & ((1u << kRowBits) - 1); });
 }
 
 void CachedSort::mend(const Table& table, const Table& spare, RankRange range, unsigned bits) {

@@ -19,8 +19,9 @@ class CachedSort {
   void sort(const Table& from, const Table& to);
 
  private:
-  /// Puts the rows' numbers in `places_`, in the order of their places.
-  void order_by_places(std::size_t rows, unsigned bits);
+  /// Puts the rows' numbers in `places_`, in the order of their places. Meanwhile it fetches `to`, and the keys that
+  /// follow `from`, which are likely to be sorted next.
+  void order_by_places(Items from, Items to, unsigned bits);
   void mend(const Table& table, const Table& spare, RankRange range, unsigned bits);
   void insert(const Table& table, std::size_t row, std::size_t at) const;
   void sort_by_insertion(const Table& table) const;

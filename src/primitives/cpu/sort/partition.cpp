@@ -1,12 +1,13 @@
 #include "primitives/cpu/sort/partition.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <numeric>
+#include <span>
 
 namespace lanewise::primitives::cpu {
 namespace {
 
-constexpr std::size_t kRowsAtOnce = 1024;
+constexpr std::size_t kRowsAtOnce = 256;
 constexpr std::size_t kLeastRowsPerPart = 32 << 10;
 
 /// Short runs of keys from all along the table, so that one cache line gives several.
@@ -25,12 +26,23 @@ std::vector<std::uint64_t> sample_of(Items keys, Items& sample) {
   return storage;
 }
 
+/// Whether no stretch of the range has much more than its share of the sample, so that a curve would gain nothing.
+bool is_flat(std::span<const std::uint32_t> counts, std::size_t sampled) {
+  constexpr std::size_t kStretches = 64;
+  const std::size_t width = counts.size() / kStretches;
+  for (auto first = counts.begin(); first != counts.end(); first += width) {
+    if (std::accumulate(first, first + width, std::size_t{0}) > 5 * sampled / (2 * kStretches)) return false;
+  }
+  return true;
+}
+
 /// Calls `visit(rows, buckets)` for short runs of the table.
 template <typename Visit>
 void for_each_run(const Table& table, const Splitter& splitter, const Visit& visit) {
   std::uint32_t buckets[kRowsAtOnce];
   for (std::size_t first = 0; first < table.size(); first += kRowsAtOnce) {
     const Table rows = table.slice(first, kRowsAtOnce);
+    prefetch_rows(table.keys, first + 3 * kRowsAtOnce, kRowsAtOnce);
     splitter.assign(rows.keys, buckets);
     visit(rows, buckets);
   }
@@ -65,6 +77,7 @@ Splitter Splitter::fitted(Items keys, Order order, unsigned bucket_bits) {
   Splitter splitter(order, range, bucket_bits);
   splitter.curve_.resize(std::size_t{1} << kCurveBits);
   for (const std::uint32_t piece : pieces) ++splitter.curve_[piece];
+  if (is_flat(splitter.curve_, sample.size)) return even(range, order, bucket_bits);
   std::uint64_t below = 0;
   for (std::uint32_t& piece : splitter.curve_) {
     const auto start = static_cast<std::uint32_t>(below * 0xffff / sample.size);

@@ -59,13 +59,17 @@ void sort_large(const Table& data, const Table& spare, Into into, Order order, u
   const Into next = into == Into::Data ? Into::Spare : Into::Data;
   const auto rows_of = [&](std::size_t bucket) { return starts[bucket + 1] - starts[bucket]; };
   const auto in = [&](const Table& table, std::size_t bucket) { return table.slice(starts[bucket], rows_of(bucket)); };
-  share_units(starts.size() - 1, [&](Units& units) {
+  const std::size_t buckets = starts.size() - 1;
+  const std::size_t run = std::max<std::size_t>(buckets / (32 * thread_count()), 1);
+  share_units(divide_up(buckets, run), [&](Units& units) {
     CachedSort sorter(order, std::min(data.size(), CachedSort::kMostRows));
-    while (const auto bucket = units.take()) {
-      if (rows_of(*bucket) <= CachedSort::kMostRows) sort_cached(sorter, in(spare, *bucket), in(data, *bucket), next);
+    while (const auto unit = units.take()) {
+      for (std::size_t bucket = *unit * run; bucket < std::min(buckets, (*unit + 1) * run); ++bucket) {
+        if (rows_of(bucket) <= CachedSort::kMostRows) sort_cached(sorter, in(spare, bucket), in(data, bucket), next);
+      }
     }
   });
-  for (std::size_t bucket = 0; bucket + 1 < starts.size(); ++bucket) {
+  for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
     if (rows_of(bucket) > CachedSort::kMostRows)
       sort_large(in(spare, bucket), in(data, bucket), next, order, level + 1);
   }

@@ -28,6 +28,15 @@ void for_each_column(const Table& from, const Table& to, const Move& move) {
   }
 }
 
+/// Starts to fetch a few rows from `first` on, which may lie past the end. The passes over a table are busy for long
+/// spells, in which the processor would not fetch by itself.
+inline void prefetch_rows(const Items& items, std::size_t first, std::size_t rows) {
+  const std::size_t size = size_of(items.type);
+  for (std::size_t byte = 0; byte < rows * size; byte += 64) {
+    __builtin_prefetch(items.as<std::byte>() + first * size + byte, 0, 2);
+  }
+}
+
 inline void copy_table(const Table& from, const Table& to) {
   for_each_column(from, to, [&](const auto* in, auto* out) { std::memcpy(out, in, from.size() * sizeof(*in)); });
 }
