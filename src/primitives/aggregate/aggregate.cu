@@ -30,6 +30,14 @@ DEVICE u32 bits_at(const u8* bitmap, u64 first, u32 count) {
   return bits >> shift;
 }
 
+/// Floats are compared as integers: `x > 0` has a subnormal bound, which a Vulkan driver may flush to zero.
+template <typename T>
+DEVICE T ordered(T key) { return key; }
+DEVICE i32 ordered(f32 key) {
+  const i32 bits = __float_as_int(key);
+  return bits < 0 ? -(bits & 0x7fffffff) : bits;
+}
+
 __global__ void __launch_bounds__(kThreads)
     aggregate(const Item* items, const u8* validity, u64 first_bit, const Key* keys, const u8* key_validity,
               u64 first_key_bit, Key least_key, Key greatest_key, u32 outside, Item highest, Item lowest, u32 rows,
@@ -46,8 +54,8 @@ __global__ void __launch_bounds__(kThreads)
   };
   const auto take = [&](Item item, u32 row, bool on, Wide& into) {
     if (FILTER) {
-      const Key key = KEYS ? keys[row] : Key(item);
-      on &= (key >= least_key && key <= greatest_key) != (outside != 0);
+      const auto key = ordered(KEYS ? keys[row] : Key(item));
+      on &= (key >= ordered(least_key) && key <= ordered(greatest_key)) != (outside != 0);
     }
     count += on;
     if (SUM) into += on ? Wide(item) : Wide(0);

@@ -1,0 +1,123 @@
+// The paths that only the CPU's own algorithms have: many units, buckets and levels. It runs at each vector width.
+#include <bit>
+
+#include "support/devices.hpp"
+
+namespace lanewise::test {
+namespace {
+
+using Shape = std::function<std::uint64_t(std::mt19937_64&, std::size_t)>;
+
+const std::map<std::string, Shape> kShapes = {
+    {"random", [](auto& random, auto) { return random(); }},
+    {"rising", [](auto&, auto row) { return row; }},
+    {"falling", [](auto&, auto row) { return ~row; }},
+    {"few values", [](auto& random, auto) { return random() % 3 * 0x5555'5555'5555'5555; }},
+    {"every magnitude", [](auto& random, auto) { return random() >> random() % 64; }},
+    {"clusters", [](auto& random, auto) { return (random() % 40 * 0x0660'0000'0660'0000) + random() % 200; }},
+    {"one value and strays", [](auto& random, auto row) { return row % 30'011 == 7 ? random() >> row % 64 : 12345; }},
+};
+
+template <typename T>
+auto bits_of(T value) {
+  return std::bit_cast<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>(value);
+}
+
+template <typename T>
+std::vector<T> make(const Shape& shape, std::size_t rows) {
+  std::mt19937_64 random(rows);
+  std::vector<T> items(rows);
+  for (std::size_t row = 0; row < rows; ++row) {
+    items[row] = std::bit_cast<T>(static_cast<decltype(bits_of(T{}))>(shape(random, row)));
+  }
+  return items;
+}
+
+/// Checks each pair of neighbours, which with a permutation pins down the one stable order.
+template <typename T>
+void check_sort(const std::vector<T>& original, bool descending) {
+  std::vector<T> keys = original;
+  std::vector<std::uint32_t> rows(keys.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  sort_pairs(keys, rows, {.descending = descending});
+  const auto before = [&](T a, T b) { return (descending ? b < a : a < b) || (!std::isnan(a) && std::isnan(b)); };
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const bool in_order =
+        i == 0 || before(keys[i - 1], keys[i]) || (!before(keys[i], keys[i - 1]) && rows[i - 1] < rows[i]);
+    if (!in_order || bits_of(keys[i]) != bits_of(original.at(rows[i]))) FAIL() << "at " << i;
+  }
+}
+
+TEST(CpuPrimitives, SortKeysOfEveryShape) {
+  bool descending = false;
+  for (const auto& [name, shape] : kShapes) {
+    for (const std::size_t rows : {13, 3000, 150'001}) {
+      SCOPED_TRACE(fmt::format("{} rows, {}", rows, name));
+      check_sort(make<std::int32_t>(shape, rows), descending = !descending);
+      check_sort(make<std::uint64_t>(shape, rows), descending = !descending);
+      check_sort(make<float>(shape, rows), descending = !descending);
+      check_sort(make<double>(shape, rows), !descending);
+    }
+  }
+}
+
+template <typename T>
+void check_scans(std::vector<T> items) {
+  const auto check = [&](Operator::Kind op, auto combine) {
+    std::vector<T> expected(items.size());
+    std::exclusive_scan(items.begin(), items.end(), expected.begin(), T{5}, combine);
+    EXPECT_TRUE(exclusive_scan(items, {.op = op, .initial = 5}) == expected);
+    std::inclusive_scan(items.begin(), items.end(), expected.begin(), combine);
+    EXPECT_TRUE(inclusive_scan(items, {.op = op}) == expected);
+    EXPECT_EQ(reduce(items, op), expected.back());
+  };
+  check(Operator::Sum, std::plus<T>());
+  check(Operator::Min, [](T a, T b) { return std::min(a, b); });
+  check(Operator::Max, [](T a, T b) { return std::max(a, b); });
+  EXPECT_EQ(argmin(items), std::ranges::min_element(items) - items.begin());
+  EXPECT_EQ(argmax(items), std::ranges::max_element(items) - items.begin());
+}
+
+TEST(CpuPrimitives, ScanAndReduceAcrossTiles) {
+  check_scans(make<std::uint32_t>(kShapes.at("random"), 100'003));
+  check_scans(make<std::uint64_t>(kShapes.at("random"), 70'001));
+  const auto small = [](auto& random, auto) { return bits_of(static_cast<float>(random() % 99) - 49); };
+  check_scans(make<float>(small, 100'003));
+}
+
+TEST(CpuPrimitives, ScanStreamsALargeOutput) {
+  const auto ones = Device::open("cpu").zeros<std::uint64_t>((1 << 21) + 3);
+  ones.fill(1);
+  const std::vector<std::uint64_t> sums = exclusive_scan(ones).download();
+  EXPECT_TRUE(std::ranges::equal(sums, std::views::iota(std::uint64_t{0}, std::uint64_t{ones.size()})));
+}
+
+TEST(CpuPrimitives, SelectAndRunsAcrossUnits) {
+  const auto items =
+      make<std::uint32_t>([](auto& random, auto row) { return row / 70'000 == 1 ? 1 : random() % 2; }, 200'003);
+  const auto rows = make<std::uint64_t>(kShapes.at("rising"), items.size());
+  std::vector<std::uint64_t> kept;
+  std::vector<std::uint32_t> values;
+  std::vector<std::uint64_t> lengths;
+  for (std::size_t row = 0; row < items.size(); ++row) {
+    if (items[row] != 0) kept.push_back(row);
+    if (row == 0 || items[row] != items[row - 1]) values.push_back(items[row]), lengths.push_back(0);
+    ++lengths.back();
+  }
+  EXPECT_TRUE(select(rows, items) == kept);
+  EXPECT_TRUE(run_length_encode(items) == std::pair(values, lengths));
+}
+
+TEST(CpuPrimitives, HistogramsOfFewAndOfManyBins) {
+  const auto items = make<std::int32_t>(kShapes.at("every magnitude"), 200'003);
+  for (const std::size_t bins : {3, 5000, 1'000'000}) {
+    std::vector<std::uint64_t> expected(bins);
+    for (const std::int32_t item : items) {
+      if (item >= 0 && static_cast<std::size_t>(item) < bins) ++expected[item];
+    }
+    EXPECT_TRUE(histogram(items, bins) == expected) << bins;
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::test
