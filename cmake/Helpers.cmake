@@ -55,18 +55,21 @@ endfunction()
 # Each file is named by its path below BASE_DIR.
 function(lanewise_embed target function base)
   set(arrays "")
+  set(includes "")
   set(rows "")
   set(index 0)
   foreach(file IN LISTS ARGN)
     file(RELATIVE_PATH name ${base} ${file})
-    string(APPEND arrays "alignas(16) const unsigned char k${index}[] = {\n#embed \"${file}\" suffix(,)\n0};\n")
+    set(bytes ${CMAKE_CURRENT_BINARY_DIR}/${function}/${name}.inc)
+    add_custom_command(OUTPUT ${bytes} COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/cmake/Bytes.cmake ${file} ${bytes}
+                       DEPENDS ${file} COMMENT "Embedding ${name}" VERBATIM)
+    list(APPEND includes ${bytes})
+    string(APPEND arrays "alignas(16) const unsigned char k${index}[] = {\n#include \"${function}/${name}.inc\"\n0};\n")
     string(APPEND rows "      {\"${name}\", {reinterpret_cast<const char*>(k${index}), sizeof k${index} - 1}},\n")
     math(EXPR index "${index} + 1")
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
-// Unlike the assembler's way of including a file, this one shows ccache that the object depends on it.
-#pragma clang diagnostic ignored "-Wc23-extensions"
 #include "core/embedded.hpp"
 @arrays@
 namespace lanewise {
@@ -77,6 +80,6 @@ std::span<const EmbeddedFile> @function@() {
 }
 }
 ]])
-  set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES OBJECT_DEPENDS "${includes}")
   target_sources(${target} PRIVATE ${source})
 endfunction()

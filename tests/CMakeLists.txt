@@ -53,7 +53,18 @@ function(lanewise_test name)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
+# lanewise_examples(TARGET PAGE) lets a test `#include "PAGE.inc"`: that page of docs/, with all but its C++ left out.
+function(lanewise_examples target page)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/${page})
+  file(READ ${PROJECT_SOURCE_DIR}/docs/${page} text)
+  string(REPLACE "```cpp\n" "*/\n" text "${text}")
+  string(REPLACE "```\n" "/*\n" text "${text}")
+  file(CONFIGURE OUTPUT ${page}.inc CONTENT "/* @text@*/\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+list(FILTER lists EXCLUDE REGEX ^packaging/consumer/)
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   if(folder)

@@ -1,4 +1,4 @@
-find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS ${LANEWISE_LLVM_HINTS})
 find_library(LANEWISE_CLANG_LIBRARY NAMES clang-cpp HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
 list(TRANSFORM LLVM_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE llvm_includes)
 
@@ -19,6 +19,7 @@ set(llvm_headers
 lanewise_precompile(lanewise_llvm_headers HEADERS ${llvm_headers} OPTIONS ${level} ${llvm_includes})
 
 add_library(lanewise_compiler MODULE)
+add_library(Lanewise::compiler ALIAS lanewise_compiler)
 set_target_properties(lanewise_compiler PROPERTIES OUTPUT_NAME lanewise-compiler)
 # A driver or another library may bring its own LLVM into the process, so nothing of ours is exported.
 target_link_options(lanewise_compiler PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -39,5 +40,5 @@ lanewise_sources(sources form passes)
 lanewise_compiler_part(lanewise_passes ${sources})
 lanewise_compiler_part(lanewise_front_door compiler.cpp targets/machine.cpp)
 foreach(folder wgsl cuda math targets/ptx targets/spirv targets/simd targets/wasm)
-  lanewise_add_folder(${folder})
+  add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,26 @@
+# Names everything that is missing at once, with the Debian package that has it.
+set(LANEWISE_LLVM_HINTS /usr/lib/llvm-22 CACHE PATH "Where LLVM 22 may be")
+
+set(needs fmt/core.h=libfmt-dev vulkan/vulkan_core.h=libvulkan-dev xxhash.h=libxxhash-dev hwy/highway.h=libhwy-dev
+          CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev)
+if(LANEWISE_COMPILER)
+  list(APPEND needs llvm/IR/Module.h=llvm-22-dev clang/Frontend/CompilerInstance.h=libclang-22-dev
+       lld/Common/Driver.h=liblld-22-dev spirv/unified1/spirv.hpp=spirv-headers zlib.h=zlib1g-dev zstd.h=libzstd-dev
+       libclang-cpp.so=libclang-cpp22-dev clang++=clang-22 nvptx64--.bc=libclc-22)
+endif()
+
+set(missing "")
+foreach(need IN LISTS needs)
+  string(REGEX MATCH "(.+)=(.+)" _ ${need})
+  find_file(found ${CMAKE_MATCH_1} HINTS ${LANEWISE_LLVM_HINTS} PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH /usr
+            PATH_SUFFIXES include lib bin lib/clc lib64/clc share/clc NO_CACHE)
+  if(NOT found)
+    list(APPEND missing ${CMAKE_MATCH_2})
+  endif()
+  unset(found)
+endforeach()
+if(missing)
+  list(JOIN missing " " missing)
+  message(FATAL_ERROR "Lanewise needs packages that are not installed. On Debian 12:\n  apt-get install ${missing}\n"
+                      "Elsewhere, install their equivalents or use environment.yml.")
+endif()
