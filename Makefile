@@ -1,6 +1,6 @@
 JOBS ?= $(shell nproc)
 
-.PHONY: all demo web test lint bench clean
+.PHONY: all demo web test lint wheel bench clean
 
 all:
 	scripts/setup build
@@ -21,18 +21,22 @@ node_modules: package-lock.json
 	touch $@
 
 test: node_modules
-	scripts/setup build test browser
-	cmake --preset default -DLANEWISE_TESTS=ON --log-level=WARNING
+	scripts/setup build test python browser
+	cmake --preset default -DLANEWISE_TESTS=ON -DLANEWISE_PYTHON=ON -DPython_EXECUTABLE="$$(scripts/python)" --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 
 lint:
-	scripts/setup build test lint
+	scripts/setup build test python lint
 	scripts/lint
+
+wheel:
+	scripts/setup build python
+	scripts/wheel
 
 bench: all
 	cmake --build build -j $(JOBS)
 	bench/run
 
 clean:
-	rm -rf build build-*
+	rm -rf build build-* dist

@@ -5,6 +5,7 @@ target_link_libraries(lanewise_bench_worker PRIVATE lanewise nlohmann_json::nloh
 # It only reads its jobs and waits for the device.
 target_compile_options(lanewise_bench_worker PRIVATE -O0)
 
-lanewise_add_folder(runtime)
-lanewise_add_folder(primitives)
-lanewise_add_folder(numeric)
+add_subdirectory(runtime)
+add_subdirectory(primitives)
+add_subdirectory(numeric)
+add_subdirectory(python)

@@ -1,0 +1,2 @@
+add_library(lanewise_bench_native MODULE native.cpp)
+target_link_libraries(lanewise_bench_native PRIVATE lanewise)

@@ -1,0 +1,107 @@
+// Ctrl-C. A thread that waits for the CPU device runs kernels itself, which is what makes a small launch cheap, so it
+// cannot look for signals. While it waits, SIGINT also wakes a thread that cancels the device's work.
+#include <semaphore.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <thread>
+
+#include "bindings.hpp"
+
+namespace lanewise::python {
+namespace {
+
+constexpr Seconds kSpell{0.05};
+
+sem_t wake_canceller;
+pid_t canceller_process = 0;
+struct sigaction pythons_action;
+enum class State : std::uint8_t { Idle, Waiting, Cancelling, Cancelled };
+std::atomic<State> state = State::Idle;
+
+void on_interrupt(int signal) {
+  pythons_action.sa_handler(signal);
+  sem_post(&wake_canceller);
+}
+
+void cancel_when_woken() {
+  for (;;) {
+    State expected = State::Waiting;
+    if (sem_wait(&wake_canceller) != 0 || !state.compare_exchange_strong(expected, State::Cancelling)) continue;
+    Device::open(DeviceKind::Cpu).cancel();
+    state = State::Cancelled;
+  }
+}
+
+/// A program with a handler of its own may mean its work to go on.
+bool interrupt_raises_here() {
+  static const nb::handle signals = nb::module_::import_("_signal").release();
+  static const nb::handle handler_of = nb::object(signals.attr("getsignal")).release();
+  static const nb::handle raising = nb::object(signals.attr("default_int_handler")).release();
+  return gettid() == getpid() && handler_of(SIGINT).is(raising);
+}
+
+class CancelOnInterrupt {
+ public:
+  CancelOnInterrupt() {
+    if (const pid_t process = getpid(); std::exchange(canceller_process, process) != process) {
+      sem_init(&wake_canceller, 0, 0);
+      std::thread(cancel_when_woken).detach();
+    }
+    state = State::Waiting;
+    struct sigaction action{};
+    action.sa_handler = on_interrupt;
+    sigaction(SIGINT, &action, &pythons_action);
+  }
+
+  ~CancelOnInterrupt() {
+    sigaction(SIGINT, &pythons_action, nullptr);
+    State expected = State::Waiting;
+    if (state.compare_exchange_strong(expected, State::Idle)) return;
+    while (state != State::Cancelled) std::this_thread::yield();
+    state = State::Idle;
+    try {
+      Device::open(DeviceKind::Cpu).wait();
+    } catch (
+        const std::exception&) {  // NOLINT(bugprone-empty-catch): KeyboardInterrupt says it for all that was cut off.
+    }
+  }
+};
+
+void check_signals() {
+  release_dropped();
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+}  // namespace
+
+void run_blocking(const Device& device, const std::function<void()>& work) {
+  const bool cancels = device.info().kind == DeviceKind::Cpu && state == State::Idle && interrupt_raises_here();
+  try {
+    const nb::gil_scoped_release unlocked;
+    std::optional<CancelOnInterrupt> watch;
+    if (cancels) watch.emplace();
+    work();
+  } catch (const Error&) {
+    check_signals();
+    throw;
+  }
+  check_signals();
+}
+
+bool wait_in_spells(std::optional<double> limit, const std::function<bool(Seconds)>& wait_for) {
+  const auto start = std::chrono::steady_clock::now();
+  for (;;) {
+    const Seconds left = limit ? Seconds(*limit) - Seconds(std::chrono::steady_clock::now() - start) : kSpell;
+    bool done = false;
+    {
+      const nb::gil_scoped_release unlocked;
+      done = wait_for(std::clamp(left, Seconds(0), kSpell));
+    }
+    check_signals();
+    if (done || (limit && left <= kSpell)) return done;
+  }
+}
+
+}  // namespace lanewise::python

@@ -1,0 +1,168 @@
+#include "launches.hpp"
+
+#include <sstream>
+
+namespace lanewise::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Absent for what the Python package must look at first: arrays, structs and anything unknown.
+std::optional<Argument> plain_argument(nb::handle object) {
+  if (is_number(object)) return number_from(object);
+  if (const AnyBuffer* buffer = nullptr; nb::try_cast(object, buffer, false) && buffer) {
+    return buffer->element().scalar ? std::optional<Argument>(*buffer) : std::nullopt;
+  }
+  if (const Argument* ready = nullptr; nb::try_cast(object, ready, false) && ready) return *ready;
+  return object.is_none() ? std::optional<Argument>(nullptr) : std::nullopt;
+}
+
+std::array<std::uint64_t, 3> extents_of(nb::handle object, const char* name) {
+  std::array<std::uint64_t, 3> extents{1, 1, 1};
+  if (nb::try_cast(object, extents[0], false)) return extents;
+  const nb::tuple items = nb::isinstance<nb::sequence>(object) ? nb::tuple(object) : nb::make_tuple(object);
+  bool fits = !items.empty() && items.size() <= extents.size();
+  for (std::size_t axis = 0; fits && axis < items.size(); ++axis) {
+    fits = PyIndex_Check(nb::handle(items[axis]).ptr()) && nb::try_cast(items[axis], extents[axis]);
+  }
+  if (fits) return extents;
+  throw Error(ErrorKind::Grid,
+              std::string(name) + " takes one to three integers from 0, not " + nb::repr(object).c_str());
+}
+
+Grid grid_of(nb::handle threads, nb::handle groups, nb::handle block, std::uint64_t shared) {
+  if (!threads.is_none() && !groups.is_none()) throw Error(ErrorKind::Grid, "give threads or grid, not both");
+  Grid grid{.counts_threads = !threads.is_none(), .shared_bytes = shared};
+  if (grid.counts_threads) {
+    grid.extent = extents_of(threads, "threads");
+  } else if (nb::isinstance<AnyBuffer>(groups)) {
+    grid.from = nb::cast<AnyBuffer>(groups);
+  } else if (!groups.is_none()) {
+    grid.extent = extents_of(groups, "grid");
+  }
+  if (block.is_none()) return grid;
+  const auto [x, y, z] = extents_of(block, "block");
+  const auto narrow = [](std::uint64_t extent) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(extent, UINT32_MAX));
+  };
+  return grid.block(narrow(x), narrow(y), narrow(z));
+}
+
+std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& named, nb::handle threads,
+                                   nb::handle groups, nb::handle block, std::uint64_t shared) {
+  Launch launch{grid_of(threads, groups, block, shared)};
+  launch.arguments.reserve(positional.size() + named.size());
+  for (const nb::handle object : positional) {
+    std::optional<Argument> argument = plain_argument(object);
+    if (!argument) return std::nullopt;
+    launch.arguments.push_back(std::move(*argument));
+  }
+  for (const auto [name, object] : named) {
+    std::optional<Argument> argument = plain_argument(object);
+    if (!argument) return std::nullopt;
+    launch.arguments.push_back(arg(nb::cast<std::string>(name), std::move(*argument)));
+  }
+  return launch;
+}
+
+void bind_arguments(nb::module_& module) {
+  nb::class_<Argument>(module, "Argument");
+  module.def("memory_argument", [](const AnyBuffer& buffer) { return Argument(buffer); });
+  module.def("numbers_argument", [](const nb::iterable& items) {
+    std::vector<Number> numbers;
+    for (const nb::handle item : items) numbers.push_back(number_from(item));
+    return Argument(std::move(numbers));
+  });
+  module.def("bytes_argument", [](nb::handle bytes, Element element) {
+    return Argument(Bytes(HostBytes(bytes, false).span(), element));
+  });
+  nb::class_<Launch>(module, "Launch");
+  module.def("plain_launch", plain_launch, "positional"_a, "named"_a, "threads"_a.none(), "groups"_a.none(),
+             "block"_a.none(), "shared"_a);
+}
+
+void bind_batches(nb::module_& module) {
+  static constexpr const char* kKinds[] = {"launch", "copy", "fill", "host", "wait", "signal", "barrier"};
+  nb::class_<CommandInfo>(module, "Command")
+      .def_prop_ro("kind", [](const CommandInfo& command) { return kKinds[static_cast<int>(command.kind)]; })
+      .def_ro("label", &CommandInfo::label)
+      .def_ro("work_items", &CommandInfo::work_items);
+  nb::class_<BarrierInfo>(module, "Barrier")
+      .def_ro("earlier", &BarrierInfo::earlier)
+      .def_ro("later", &BarrierInfo::later)
+      .def_ro("reason", &BarrierInfo::reason);
+
+  nb::class_<Batch>(module, "Batch")
+      .def("__init__",
+           [](Batch* self, const Device& device, const std::string& label) { new (self) Batch(device.batch(label)); })
+      .def(
+          "run",
+          [](Batch& batch, const Kernel& kernel, const Launch& launch) {
+            batch.run(kernel, launch.grid, Arguments(launch.arguments));
+          },
+          Unlocked())
+      .def(
+          "copy", [](Batch& batch, const AnyBuffer& from, const AnyBuffer& to) { batch.copy(from, to); }, Unlocked())
+      .def("fill",
+           [](Batch& batch, const AnyBuffer& buffer, nb::handle pattern) {
+             const HostBytes bytes(pattern, false);
+             const nb::gil_scoped_release unlocked;
+             batch.fill_bytes(buffer, bytes.span());
+           })
+      .def("host",
+           [](Batch& batch, const nb::callable& function) {
+             std::shared_ptr<PyObject> kept = share(function);
+             const nb::gil_scoped_release unlocked;
+             batch.host([kept = std::move(kept)] {
+               if (!is_python_running()) return;
+               const nb::gil_scoped_acquire locked;
+               nb::handle(kept.get())();
+             });
+           })
+      .def(
+          "wait", [](Batch& batch, const Timeline& timeline, std::uint64_t value) { batch.wait(timeline, value); },
+          Unlocked())
+      .def(
+          "signal", [](Batch& batch, const Timeline& timeline, std::uint64_t value) { batch.signal(timeline, value); },
+          Unlocked())
+      .def(
+          "barrier", [](Batch& batch) { batch.barrier(); }, Unlocked())
+      .def(
+          "label", [](Batch& batch, const std::string& text) { batch.label(text); }, Unlocked())
+      .def(
+          "submit",
+          [](Batch& batch, const Launch& changes) {
+            return Work{batch.submit(Arguments(changes.arguments)), batch.device()};
+          },
+          Unlocked())
+      .def("commands", &Batch::commands, Unlocked())
+      .def("barriers", &Batch::barriers, Unlocked())
+      .def("reset", &Batch::reset, Unlocked())
+      .def("__str__", [](const Batch& batch) { return (std::ostringstream() << batch).str(); }, Unlocked());
+}
+
+}  // namespace
+
+void bind_launches(nb::module_& module) {
+  bind_arguments(module);
+  module.def(
+      "run",
+      [](const Kernel& kernel, const Launch& launch) {
+        return Work{kernel.device().run(kernel, launch.grid, Arguments(launch.arguments)), kernel.device()};
+      },
+      Unlocked());
+  module.def("call", [](const Kernel& kernel, const Launch& launch) {
+    Number result;
+    run_blocking(kernel.device(), [&] { result = kernel.device().call(kernel, Arguments(launch.arguments)); });
+    return result;
+  });
+  module.def("time", [](const Kernel& kernel, const Launch& launch) {
+    Seconds result{};
+    run_blocking(kernel.device(),
+                 [&] { result = kernel.device().time(kernel, launch.grid, Arguments(launch.arguments)); });
+    return result.count();
+  });
+  bind_batches(module);
+}
+
+}  // namespace lanewise::python

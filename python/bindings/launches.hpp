@@ -1,0 +1,13 @@
+#pragma once
+
+#include "bindings.hpp"
+
+namespace lanewise::python {
+
+/// A launch's grid and arguments, in C++'s terms.
+struct Launch {
+  Grid grid;
+  std::vector<Argument> arguments;
+};
+
+}  // namespace lanewise::python

@@ -1,0 +1,86 @@
+"""Recorded commands."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+from lanewise import _core
+from lanewise._arguments import Arguments
+from lanewise._buffer import Buffer
+from lanewise._core import Ticket, Timeline
+from lanewise._devices import DeviceLike, resolve
+from lanewise._dtypes import exactly
+from lanewise._errors import ArgumentTypeError
+from lanewise._kernel import Kernel
+
+
+class Batch:
+    """Commands that are checked once and submitted together, any number of times. They appear to run in order."""
+
+    def __init__(self, device: DeviceLike = None, label: str = "") -> None:
+        self.device = resolve(device)
+        self.raw = _core.Batch(self.device, label)
+
+    def run(self, kernel: Kernel, /, *positional: object, **named: Any) -> Self:
+        """Takes what calling the kernel takes, with buffers in place of arrays."""
+        launch, arguments = kernel.prepare_named(positional, named)
+        if arguments.has_borrowed:
+            raise ArgumentTypeError("a batch takes buffers, not other arrays; upload or wrap them first")
+        self.raw.run(kernel.raw, launch)
+        return self
+
+    def copy(self, source: Buffer, target: Buffer) -> Self:
+        self.raw.copy(source, target)
+        return self
+
+    def fill(self, buffer: Buffer, value: object) -> Self:
+        self.raw.fill(buffer, exactly(value, buffer.dtype))
+        return self
+
+    def clear(self, buffer: Buffer) -> Self:
+        self.raw.fill(buffer, b"\0")
+        return self
+
+    def host(self, function: Callable[[], object]) -> Self:
+        """Calls `function` on another thread, between the commands around it. What it raises, the next wait raises."""
+        self.raw.host(function)
+        return self
+
+    def wait(self, timeline: Timeline, value: int) -> Self:
+        self.raw.wait(timeline, value)
+        return self
+
+    def signal(self, timeline: Timeline, value: int) -> Self:
+        self.raw.signal(timeline, value)
+        return self
+
+    def barrier(self) -> Self:
+        """No result ever depends on it."""
+        self.raw.barrier()
+        return self
+
+    def label(self, text: str) -> Self:
+        """Labels the last command."""
+        self.raw.label(text)
+        return self
+
+    def submit(self, /, **values: object) -> Ticket:
+        """Returns without waiting. Each value goes to every launch with an argument of that name, now and later."""
+        changes = _core.plain_launch(*Arguments(self.device, ()).convert((), values), None, None, None, 0)
+        assert changes is not None
+        return self.raw.submit(changes)
+
+    def commands(self) -> list[_core.Command]:
+        return self.raw.commands()
+
+    def barriers(self) -> list[_core.Barrier]:
+        """Which commands wait for which, and why."""
+        return self.raw.barriers()
+
+    def reset(self) -> None:
+        self.raw.reset()
+
+    def __len__(self) -> int:
+        return len(self.commands())
+
+    def __str__(self) -> str:
+        return str(self.raw)

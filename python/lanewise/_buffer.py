@@ -1,0 +1,148 @@
+"""Memory on a device, with a dtype and a shape."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lanewise import _core, _dlpack
+from lanewise._devices import DeviceLike, resolve
+from lanewise._dtypes import Array, DType, element_of, exactly
+from lanewise._errors import ArgumentError
+
+Shape = tuple[int, ...]
+ShapeLike = SupportsIndex | Sequence[SupportsIndex]
+
+
+class Buffer(_core.Memory):
+    """Items on a device, row after row. Slices and views share its memory. Reading waits for earlier work."""
+
+    __slots__ = ("dtype", "shape")
+
+    def __init__(self, memory: _core.Memory, dtype: DType, shape: Shape) -> None:
+        super().__init__(memory)
+        self.dtype = dtype
+        self.shape = shape
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a buffer of no dimensions has no length")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"Buffer({self.shape}, {self.dtype}, {self.device.id!r})"
+
+    def __getitem__(self, rows: slice | SupportsIndex) -> "Buffer":
+        """A view of one row, or of a run of rows."""
+        picked = range(len(self))[rows]
+        if isinstance(picked, int):
+            return self[picked : picked + 1].reshape(self.shape[1:])
+        if picked.step != 1:
+            raise ArgumentError("a view is a run of whole rows; use gather for a step")
+        row = math.prod(self.shape[1:])
+        view = _core.view(self, picked.start * row, len(picked) * row)
+        return Buffer(view, self.dtype, (len(picked), *self.shape[1:]))
+
+    def reshape(self, shape: ShapeLike) -> "Buffer":
+        return Buffer(self, self.dtype, np.broadcast_to(False, self.size).reshape(shape).shape)
+
+    def view(self, dtype: DTypeLike) -> "Buffer":
+        """The same bytes as a flat buffer of another dtype."""
+        item = np.dtype(dtype)
+        whole = _core.reinterpret(self, element_of(item))
+        shape = (self.nbytes // item.itemsize, *item.shape)
+        return Buffer(_core.reinterpret(whole, element_of(item.base)), item.base, shape)
+
+    def read_only(self) -> "Buffer":
+        return Buffer(_core.read_only(self), self.dtype, self.shape)
+
+    def numpy(self) -> Array:
+        """A copy on the host."""
+        array = np.empty(self.shape, self.dtype)
+        _core.read(self, array)
+        return array
+
+    def item(self) -> Any:
+        return self.numpy().item()
+
+    def write(self, values: object) -> None:
+        """Takes an array or a buffer of the same dtype and size, or Python numbers that fit."""
+        if isinstance(values, Buffer):
+            _core.copy(self, values)
+        else:
+            _core.write(self, exactly(values, self.dtype))
+
+    def fill(self, value: object) -> None:
+        _core.fill(self, exactly(value, self.dtype))
+
+    def copy(self) -> "Buffer":
+        copy = empty(self.shape, self.dtype, self.device)
+        _core.copy(copy, self)
+        return copy
+
+    def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ValueError("this would copy; numpy.from_dlpack shares the memory of a buffer on the CPU")
+        return np.asarray(self.numpy(), dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _on_default_device, (self.numpy(),)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _dlpack.device_code(self.device)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        source = self.copy() if copy else self
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            if copy is False or dl_device[0] != _dlpack.CPU:
+                raise BufferError(f"the buffer is on {self.device.id}, and only a copy on the CPU can be made of it")
+            source = from_host(self.numpy(), "cpu")
+        return _dlpack.lend(source, self.dtype, self.shape, stream, max_version, copied=source is not self)
+
+
+def _layout(shape: ShapeLike, dtype: DTypeLike) -> tuple[DType, Shape]:
+    """The axes of a dtype such as `(float32, 4)` join the shape, as in NumPy."""
+    item = np.dtype(dtype)
+    extents = tuple(extent.__index__() for extent in (shape if isinstance(shape, Sequence) else (shape,)))
+    if min(extents, default=0) < 0 or math.prod(extents) * item.itemsize >= 2**63:
+        raise ArgumentError(f"no buffer can have the shape {extents}")
+    return item.base, extents + item.shape
+
+
+def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32, device: DeviceLike = None) -> Buffer:
+    item, extents = _layout(shape, dtype)
+    return Buffer(_core.zeros(resolve(device), element_of(item), math.prod(extents)), item, extents)
+
+
+def empty(shape: ShapeLike, dtype: DTypeLike = np.float32, device: DeviceLike = None) -> Buffer:
+    """A buffer whose first contents are left open."""
+    item, extents = _layout(shape, dtype)
+    return Buffer(_core.empty(resolve(device), element_of(item), math.prod(extents)), item, extents)
+
+
+def from_host(array: Array, device: DeviceLike) -> Buffer:
+    """A copy of an array of any strides and byte order."""
+    buffer = empty(array.shape, array.dtype.newbyteorder("="), device)
+    buffer.write(array)
+    return buffer
+
+
+def _on_default_device(array: Array) -> Buffer:
+    return from_host(array, None)

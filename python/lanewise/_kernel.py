@@ -1,0 +1,198 @@
+"""Compiling and launching kernels."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, SupportsIndex, TypedDict, Unpack
+
+from lanewise import _core
+from lanewise._arguments import Arguments
+from lanewise._buffer import Buffer
+from lanewise._core import Language, Source, Ticket
+from lanewise._devices import DeviceLike, resolve
+from lanewise._dtypes import DType, dtype_of_type, element_of
+from lanewise._errors import ArgumentError
+
+Path = str | os.PathLike[str]
+Extents = SupportsIndex | Sequence[SupportsIndex]
+
+
+def cuda(text: str, name: str = "kernel.cu") -> Source:
+    """CUDA C++ source. Messages call it `name`."""
+    return Source(Language.cuda, text.encode(), name)
+
+
+def wgsl(text: str, name: str = "kernel.wgsl") -> Source:
+    return Source(Language.wgsl, text.encode(), name)
+
+
+class CompileOptions(TypedDict, total=False):
+    defines: Mapping[str, object]
+    include_dirs: Sequence[Path]
+    overrides: Mapping[str, float]
+    faults: Literal["report", "contain", "unchecked"]
+    strict_float: bool
+    pedantic: bool
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that another process needs to make the same kernel for its own device."""
+
+    code: Source | _core.Package
+    entry: str = ""
+    options: CompileOptions = field(default_factory=CompileOptions)
+
+    def core_options(self) -> _core.CompileOptions:
+        if unknown := self.options.keys() - CompileOptions.__optional_keys__:
+            raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+        faults = self.options.get("faults", "default")
+        if faults not in _core.Faults.__members__:
+            raise ArgumentError(f"faults is 'report', 'contain' or 'unchecked', not {faults!r}")
+        options = _core.CompileOptions()
+        options.entry = self.entry
+        options.defines = [_define(name, value) for name, value in self.options.get("defines", {}).items()]
+        options.include_dirs = [os.fspath(folder) for folder in self.options.get("include_dirs", ())]
+        options.overrides = dict(self.options.get("overrides", {}))
+        options.faults = _core.Faults[faults]
+        options.strict_float = self.options.get("strict_float", False)
+        options.pedantic = self.options.get("pedantic", False)
+        return options
+
+    def make(self, device: DeviceLike = None) -> "Kernel":
+        if isinstance(self.code, Source):
+            return Kernel(_core.compile(resolve(device), self.code, self.core_options()), self)
+        return Kernel(_core.load(resolve(device), self.code, self.entry), self)
+
+
+def _define(name: str, value: object) -> str:
+    return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
+
+
+class Kernel:
+    """One entry point, compiled for one device. It pickles as its source and options."""
+
+    def __init__(self, raw: _core.Kernel, recipe: Recipe) -> None:
+        self.raw = raw
+        self.recipe = recipe
+        self.device = raw.device
+        self._interface = raw.interface
+        self.entry_point = self._interface.entry
+        self.parameters = self._interface.parameters
+        self.workgroup_size = self._interface.workgroup_size
+
+    def __call__(
+        self,
+        /,
+        *positional: object,
+        threads: Extents | None = None,
+        grid: Extents | Buffer | None = None,
+        block: Extents | None = None,
+        shared: int = 0,
+        **named: object,
+    ) -> Ticket:
+        """Launches `threads` invocations, or a `grid` of workgroups. With buffers and numbers it does not wait.
+
+        With another library's arrays it waits, and they hold the results when it returns.
+        """
+        if threads is None and grid is None:
+            raise ArgumentError("give threads=N or grid=N; a kernel that returns a value is run by call()", "grid")
+        launch = _core.plain_launch(positional, named, threads, grid, block, shared)
+        if launch is not None:
+            return _core.run(self.raw, launch)
+        launch, arguments = self.prepare(positional, named, threads, grid, block, shared)
+        ticket = _core.run(self.raw, launch)
+        if arguments.has_borrowed:
+            ticket.wait()
+            arguments.give_back()
+        return ticket
+
+    def call(self, /, *positional: object, **named: object) -> int | float:
+        """Runs a `__global__` function that returns a value."""
+        launch, arguments = self.prepare(positional, named)
+        result = _core.call(self.raw, launch)
+        arguments.give_back()
+        return result
+
+    def time(self, /, *positional: object, **named: Any) -> float:
+        """Runs a launch alone, and gives its seconds on the device's clock."""
+        launch, arguments = self.prepare_named(positional, named)
+        seconds = _core.time(self.raw, launch)
+        arguments.give_back()
+        return seconds
+
+    def dtype(self, name: str) -> DType:
+        """The layout of a parameter, or of one item of a buffer."""
+        for parameter in self.parameters:
+            if parameter.name == name:
+                return dtype_of_type(parameter.type)
+        names = ", ".join(parameter.name for parameter in self.parameters)
+        raise ArgumentError(f"kernel '{self.entry_point}' has no parameter '{name}'; it has: {names}")
+
+    def variable(self, name: str) -> Buffer:
+        """The memory of a `__device__` or `__constant__` variable."""
+        memory, dtype = self.raw.variable(name), self.dtype(name)
+        return Buffer(_core.reinterpret(memory, element_of(dtype.base)), dtype.base, dtype.shape)
+
+    def sibling(self, entry: str) -> "Kernel":
+        """Another entry point of the same source. The two share their variables."""
+        return Kernel(self.raw.sibling(entry), replace(self.recipe, entry=entry))
+
+    def prepare(
+        self,
+        positional: Sequence[object],
+        named: Mapping[str, object],
+        threads: object = None,
+        grid: object = None,
+        block: object = None,
+        shared: int = 0,
+    ) -> tuple[_core.Launch, Arguments]:
+        arguments = Arguments(self.device, self.parameters)
+        launch = _core.plain_launch(*arguments.convert(positional, named), threads, grid, block, shared)
+        assert launch is not None
+        return launch, arguments
+
+    def prepare_named(self, positional: Sequence[object], named: dict[str, Any]) -> tuple[_core.Launch, Arguments]:
+        """The grid is among the named arguments."""
+        shape = {key: named.pop(key) for key in ("threads", "grid", "block", "shared") if key in named}
+        if shape.get("threads") is None and shape.get("grid") is None:
+            raise ArgumentError("give threads=N or grid=N", "grid")
+        return self.prepare(positional, named, **shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipe.make, (self.recipe,)
+
+    def __repr__(self) -> str:
+        return str(self._interface)
+
+
+def _source(source: Source | Path) -> Source:
+    if isinstance(source, str) and ("\n" in source or "{" in source) and not os.path.exists(source):
+        raise ArgumentError("that is source text and not a path; pass it through lanewise.cuda() or lanewise.wgsl()")
+    return source if isinstance(source, Source) else _core.read_source(os.fspath(source))
+
+
+def compile(
+    source: Source | Path, entry: str = "", *, device: DeviceLike = None, **options: Unpack[CompileOptions]
+) -> Kernel:
+    """Takes a `.wgsl` or `.cu` path, or what `cuda` or `wgsl` gives. `entry` may be an instance: `sum<float, 256>`."""
+    return Recipe(_source(source), entry, options).make(device)
+
+
+def entry_points(source: Source | Path, **options: Unpack[CompileOptions]) -> list[str]:
+    """The kernels that are not templates."""
+    code = _source(source)
+    return _core.entry_points(code, Recipe(code, "", options).core_options())
+
+
+def precompile(
+    source: Source | Path, path: Path, targets: Sequence[str], entry: str = "", **options: Unpack[CompileOptions]
+) -> None:
+    """Writes a `.lwk` file for targets such as `cpu`, `ptx` and `spirv`."""
+    code = _source(source)
+    _core.compile_package(code, targets, Recipe(code, entry, options).core_options()).write(os.fspath(path))
+
+
+def load(path: Path, entry: str = "", *, device: DeviceLike = None) -> Kernel:
+    """Loads a kernel of a `.lwk` file, without the compiler."""
+    return Recipe(_core.read_package(os.fspath(path)), entry).make(device)
