@@ -91,6 +91,7 @@ class MathLowering {
     if (intrinsic->getIntrinsicID() == Intrinsic::sqrt) return exact_divisions ? "sqrt" : "";
     const llvm::Type& type = *instruction.getType()->getScalarType();
     if (intrinsic->getIntrinsicID() != Intrinsic::fma || support_.fuses(type)) return "";
+    if (type.isDoubleTy() && support_.leaves_f64_fma) return "";
     if (type.isHalfTy()) return "fma_of_halves";
     return type.isFloatTy() && support_.has_f64 ? "fma_through_double" : "fma";
   }

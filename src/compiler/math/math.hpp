@@ -19,6 +19,8 @@ struct MathSupport {
   bool has_f64 = true;
   /// Whether `fast_exp2` is native and within 2 ULP everywhere, so that f32 `exp` and `exp2` can rest on it.
   bool accurate_exp2 = false;
+  /// Whether an f64 `llvm.fma` stays even where it is not fused, for the target to supply.
+  bool leaves_f64_fma = false;
 
   bool fuses(const llvm::Type& type) const { return type.isDoubleTy() ? fused_f64 : fused_f32; }
 };

@@ -1,6 +1,6 @@
 #include "compiler/targets/simd/vectorize.hpp"
 
-#include "compiler/math/math.hpp"
+#include "compiler/math/library.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/lanes/driver.hpp"
 #include "compiler/targets/simd/prepare/prepare.hpp"
@@ -17,6 +17,15 @@ void prefer_words(KernelForm& kernel) {
   kernel.module->setDataLayout(layout.substr(0, layout.find("-n")) + "-n16:32");
 }
 
+void link_software_fma(KernelForm& kernel, const MathSupport& math) {
+  llvm::Function* wanted = kernel.module->getFunction(kSoftwareFma);
+  if (wanted == nullptr) return;
+  MathLibrary library(*kernel.module, math);
+  wanted->replaceAllUsesWith(library.declare("fma", wanted->getFunctionType()));
+  wanted->eraseFromParent();
+  for (llvm::Function* routine : library.link()) routine->setLinkage(llvm::GlobalValue::InternalLinkage);
+}
+
 bool is_native(Math function, llvm::Type*) {
   return function == Math::rsqrt || function == Math::fast_sqrt || function == Math::fast_divide;
 }
@@ -24,8 +33,10 @@ bool is_native(Math function, llvm::Type*) {
 }  // namespace
 
 Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
-  const MathSupport math{
-      .fused_f32 = isa.fused_multiply_add, .fused_f64 = isa.fused_multiply_add, .vector_lanes = true};
+  const MathSupport math{.fused_f32 = isa.fused_multiply_add,
+                         .fused_f64 = isa.fused_multiply_add,
+                         .vector_lanes = true,
+                         .leaves_f64_fma = true};
   LW_PASS(fix_subgroup_size, kernel, kSubgroupSize, true);
   LW_PASS(link_math, kernel, math, is_native);
   std::optional<Dim3> joined;
@@ -56,6 +67,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   run_pass(*kernel.module, "cut_barriers", [&] { schedule.cut = cut_barriers(kernel, spins); });
   LW_PASS(plan_turns, kernel, schedule, scratch);
   LW_PASS(write_driver, kernel, schedule, scratch, isa);
+  LW_PASS(link_software_fma, kernel, math);
   return scratch.sizes();
 }
 

@@ -40,6 +40,7 @@ class CpuTest : public testing::Test {
 template <typename Make>
 auto table(std::size_t size, const Make& make) {
   std::vector<decltype(make(Word()))> values;
+  values.reserve(size);
   for (Word i = 0; i < size; ++i) values.push_back(make(i));
   return values;
 }

@@ -1,6 +1,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/targets/simd/lanes/driver.hpp"
 #include "compiler/targets/simd/lanes/values.hpp"
 #include "core/diagnostics.hpp"
 
@@ -77,6 +78,16 @@ Value* rsqrt(Gang& gang, Value* x) {
   return gang.concatenate(parts);
 }
 
+/// The routine is long, and all in 64-bit integers, which such processors barely vectorize. So each lane calls it.
+Value* call_software_fma(Gang& gang, ArrayRef<Value*> operands) {
+  IRBuilderBase& builder = gang.builder;
+  llvm::Type* real = builder.getDoubleTy();
+  const FunctionCallee routine =
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(kSoftwareFma, real, real, real, real);
+  const auto call = [&](ArrayRef<Value*> scalars) -> Value* { return builder.CreateCall(routine, scalars); };
+  return operands[0]->getType()->isVectorTy() ? gang.for_each_lane(gang.mask, operands, real, call) : call(operands);
+}
+
 }  // namespace
 
 Value* rebuild(Gang& gang, Instruction& operation, ArrayRef<Value*> operands) {
@@ -105,6 +116,8 @@ Value* rebuild(Gang& gang, Instruction& operation, ArrayRef<Value*> operands) {
         isa<CallInst>(operation) ? cast<CallInst>(operation).getCalledOperand()->getName() : operation.getOpcodeName();
     fail(ErrorKind::Unsupported, "the CPU has no vector form of {}", name.str());
   }
+  if (call->getIntrinsicID() == Intrinsic::fma && call->getType()->isDoubleTy() && !gang.isa.fused_multiply_add)
+    return call_software_fma(gang, operands);
   return builder.CreateIntrinsic(type, call->getIntrinsicID(), operands);
 }
 
