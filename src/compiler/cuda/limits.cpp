@@ -1,5 +1,6 @@
 #include "compiler/cuda/limits.hpp"
 
+#include <clang/Lex/PPCallbacks.h>
 #include <clang/Lex/Preprocessor.h>
 #include <fmt/core.h>
 
@@ -18,11 +19,20 @@ std::string too_long() {
 }
 
 /// Sees every token that the preprocessor reads, in directives and macro arguments too.
-class Watcher {
+class Watcher final : public clang::PPCallbacks {
  public:
   explicit Watcher(clang::Preprocessor& preprocessor) : preprocessor_(preprocessor) {}
 
-  void operator()(const Token& token) {
+  /// Macros that all come to nothing would never show a token.
+  void MacroExpands(const Token& name, const clang::MacroDefinition& /*macro*/, clang::SourceRange /*range*/,
+                    const clang::MacroArgs* /*arguments*/) override {
+    if (stopped_ || ++expansions_ <= kMaxTokens) return;
+    report(preprocessor_, name, fmt::format("macros are expanded more than {} times, which is the limit", kMaxTokens));
+    stopped_ = true;
+    forget_macros();
+  }
+
+  void see(const Token& token) {
     if (token.isOneOf(tok::eof, tok::eod)) {
       directive_ = 0;
     } else if (stopped_ || (stopped_ = is_past_limit(token))) {
@@ -36,12 +46,27 @@ class Watcher {
   }
 
  private:
+  /// `#` and `##` can double one token's length at each level, so a long token counts as many.
+  std::size_t weight(const Token& token) const {
+    constexpr std::size_t kCharactersPerToken = 32;
+    if (token.isAnnotation() || token.getLength() < kCharactersPerToken) return 1;
+    const std::size_t length = token.getLength();
+    const clang::SourceManager& sources = preprocessor_.getSourceManager();
+    const bool is_made =
+        token.isLiteral() && sources.isWrittenInScratchSpace(sources.getSpellingLoc(token.getLocation()));
+    // To quote a string again, Clang moves the rest of it for each backslash.
+    constexpr std::size_t kMovesPerToken = 4096;
+    const std::size_t moves = is_made ? length * llvm::StringRef(token.getLiteralData(), length).count('\\') : 0;
+    return 1 + length / kCharactersPerToken + moves / kMovesPerToken;
+  }
+
   bool is_past_limit(const Token& token) {
     if (token.is(tok::l_paren)) ++depth_;
     if (token.is(tok::r_paren) && depth_ > 0) --depth_;
     if (preprocessor_.isParsingIfOrElifDirective()) ++directive_;
+    count_ += weight(token);
     const std::string problem =
-        ++count_ > kMaxTokens ? fmt::format("the source expands to more than {} tokens, which is the limit", kMaxTokens)
+        count_ > kMaxTokens ? fmt::format("the source expands to more than {} tokens, which is the limit", kMaxTokens)
         : depth_ > kMaxNesting   ? too_deep()
         : directive_ > kMaxChain ? too_long()
                                  : "";
@@ -58,6 +83,7 @@ class Watcher {
 
   clang::Preprocessor& preprocessor_;
   std::size_t count_ = 0;
+  std::size_t expansions_ = 0;
   std::size_t depth_ = 0;
   std::size_t directive_ = 0;
   bool stopped_ = false;
@@ -93,7 +119,9 @@ struct Group {
 
 void limit_preprocessing(clang::Preprocessor& preprocessor) {
   preprocessor.setPreprocessToken(true);
-  preprocessor.setTokenWatcher(Watcher(preprocessor));
+  auto watcher = std::make_unique<Watcher>(preprocessor);
+  preprocessor.setTokenWatcher([seer = watcher.get()](const Token& token) { seer->see(token); });
+  preprocessor.addPPCallbacks(std::move(watcher));
 }
 
 void check_nesting(clang::Preprocessor& preprocessor, llvm::ArrayRef<Token> tokens) {

@@ -177,7 +177,14 @@ TEST(CudaLimits, RefuseDeepNesting) {
 }
 
 TEST(CudaLimits, RefuseMacrosAndIncludesThatNeverEnd) {
-  EXPECT_ERROR(compile("#define TWICE(x) x x\n" + repeated("TWICE(", 60) + ";" + repeated(")", 60)), Compile, "tokens");
+  for (const std::string twice : {"x x", "PASTE(x, x)", "QUOTE(x x)"}) {
+    const std::string macros = "#define PASTE(a, b) a##b\n#define QUOTE(a) #a\n#define TWICE(x) " + twice + "\n";
+    EXPECT_ERROR(compile(macros + repeated("TWICE(", 60) + "a" + repeated(")", 60)), Compile, "tokens") << twice;
+  }
+  std::string empty = "#define E\n";
+  std::string name = "E";
+  for (; name.size() < 60; name += 'E') empty += "#define E" + name + " " + name + " " + name + "\n";
+  EXPECT_ERROR(compile(empty + name), Compile, "expanded more than");
   const TemporaryFolder folder;
   const std::string header = folder.write("self.h", "#include \"self.h\"\n#include \"self.h\"\n");
   EXPECT_ERROR(compile("#include \"" + header + "\""), Compile, "nested too deeply");
