@@ -166,6 +166,31 @@ TEST_P(Launches, UseAllTheWorkgroupMemoryOfTheDevice) {
   }
 }
 
+TEST_P(Launches, FillTheLargestWorkgroup) {
+  const Source source = wgsl(R"(
+    override X: u32; override Y: u32; override Z: u32;
+    @group(0) @binding(0) var<storage, read_write> sums: array<atomic<u32>, 2>;
+    var<workgroup> arrived: atomic<u32>;
+    @compute @workgroup_size(X, Y, Z)
+    fn main(@builtin(local_invocation_id) id: vec3u, @builtin(local_invocation_index) index: u32) {
+      atomicAdd(&arrived, u32(index == (id.z * Y + id.y) * X + id.x));
+      workgroupBarrier();
+      if (index == X * Y * Z - 1) { atomicAdd(&sums[0], atomicLoad(&arrived)); }
+      if (index % 1000 == 0) { atomicAdd(&sums[1], 1); }
+    })");
+  const auto compile = [&](Dim3 size) {
+    return device().compile(source, {.overrides = {{"X", size.x}, {"Y", size.y}, {"Z", size.z}}});
+  };
+  const std::uint32_t most = device().info().limits.max_threads_per_group;
+  const std::uint32_t row = std::min(most, device().info().limits.max_group_size.x);
+  for (const Dim3 size : {Dim3{row, most / row, 1}, Dim3{std::min(most / 33, 2049U), 3, 11}}) {
+    const auto sums = zeros(2);
+    device().run(compile(size), groups(1), sums);
+    EXPECT_THAT(sums.download(), ElementsAre(size.volume(), (size.volume() + 999) / 1000));
+  }
+  EXPECT_ERROR(compile({row, most / row, 2}), Unsupported, "too large");
+}
+
 TEST_P(Launches, ReturnValuesAndKeepVariables) {
   const Kernel next = device().compile(cuda(R"(
     __device__ int count = 40;

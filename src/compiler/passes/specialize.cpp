@@ -10,7 +10,7 @@ namespace {
 
 using namespace llvm;
 
-/// No device has larger workgroups.
+/// No launch may choose a larger block.
 constexpr std::uint32_t kMaxThreads = 1 << 16;
 
 /// Tells LLVM that a call gives a value in `[low, high]`.

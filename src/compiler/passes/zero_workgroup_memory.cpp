@@ -31,7 +31,9 @@ Constant* evaluate(Value* value, Dim3 size, std::uint32_t index, unsigned depth 
 /// Whether the invocations have written all of a variable by some barrier, and read it only after that barrier.
 bool is_filled_before_use(KernelForm& kernel, GlobalVariable& variable, const DominatorTree& dominators) {
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
-  if (!size) return false;
+  // Each store is worked out for each invocation, and the CPU allows millions.
+  constexpr std::uint64_t kMaxInvocations = 4096;
+  if (!size || size->volume() > kMaxInvocations) return false;
   std::vector<StoreInst*> stores;
   Instruction* first_use = nullptr;
   for (Instruction& access : instructions(kernel.entry())) {

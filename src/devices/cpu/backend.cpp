@@ -24,8 +24,9 @@ DeviceInfo describe() {
           .memory_bytes = memory,
           .subgroup_size = Target{}.subgroup_size,
           .compute_units = host_threads(),
-          .limits = {.max_threads_per_group = 1024,
-                     .max_group_size = {1024, 1024, 1024},
+          // A workgroup is only a loop here. One whose variables would not fit is refused when it is compiled.
+          .limits = {.max_threads_per_group = 1 << 25,
+                     .max_group_size = {1 << 16, 1 << 16, 1 << 16},
                      .max_workgroup_bytes = 1 << 20,
                      .max_buffer_bytes = memory},
           .architecture = instruction_set()};

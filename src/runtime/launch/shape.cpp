@@ -11,6 +11,8 @@ namespace lanewise::detail {
 namespace {
 
 constexpr std::uint32_t kDefaultBlock = 256;
+/// CUDA's own limit holds on every device: kernels count on at most 32 warps, and so does code made for any block.
+constexpr std::uint32_t kMaxBlock = 1024;
 
 void require_within(Dim3 block, const KernelInterface& interface, const DeviceInfo& device, ErrorKind kind) {
   const Dim3 most = device.limits.max_group_size;
@@ -35,12 +37,16 @@ Dim3 block_for(const KernelInterface& interface, const DeviceInfo& device, std::
     fail(ErrorKind::Grid, "kernel '{}' has the workgroup size {}, and cannot take a block of {}", interface.entry,
          extent_text(*interface.workgroup_size), extent_text(*wanted));
   }
-  const std::uint32_t bound = interface.max_threads == 0 ? device.limits.max_threads_per_group : interface.max_threads;
+  const std::uint32_t bound = interface.max_threads == 0 ? kMaxBlock : interface.max_threads;
   const Dim3 block = wanted.value_or(Dim3{interface.result ? 1 : std::min(kDefaultBlock, bound)});
   if (block.x == 0 || block.y == 0 || block.z == 0) {
     fail(ErrorKind::Grid, "a block of {} for kernel '{}' has no threads", extent_text(block), interface.entry);
   }
   require_within(block, interface, device, ErrorKind::Grid);
+  if (block.volume() > kMaxBlock) {
+    fail(ErrorKind::Grid, "a block of {} for kernel '{}' is too large: CUDA C++ allows {} threads", extent_text(block),
+         interface.entry, kMaxBlock);
+  }
   if (block.volume() > bound) {
     fail(ErrorKind::Grid, "a block of {} is more than the {} threads in the __launch_bounds__ of kernel '{}'",
          extent_text(block), bound, interface.entry);
