@@ -8,7 +8,7 @@ import {
   GPUComputePipeline,
   GPUQueue,
   type PipelineLayout,
-} from "./resources.js";
+} from './resources.js';
 import {
   Failure,
   type GPUError,
@@ -16,10 +16,10 @@ import {
   GPUPipelineError,
   GPUValidationError,
   type Session,
-} from "./session.js";
+} from './session.js';
 
-/** The same for every device, so that a recording made on one suits another. */
-export const limits = {
+/** What a recording keeps within, so that one made on the CPU suits a GPU. */
+export const portableLimits = {
   maxBindGroups: 4,
   maxBindingsPerBindGroup: 1000,
   maxDynamicUniformBuffersPerPipelineLayout: 8,
@@ -39,7 +39,25 @@ export const limits = {
   maxComputeWorkgroupsPerDimension: 65535,
 };
 
-export const adapterInfo = { vendor: "lanewise", subgroupMinSize: 32, subgroupMaxSize: 32 };
+export type Limits = typeof portableLimits;
+
+/** With the workgroups that the session's device really allows. */
+export function deviceLimits(session: Session): Limits {
+  session.begin('');
+  const reply = session.ask('limits');
+  if (reply instanceof Failure) throw new Error(reply.message);
+  const [invocations, x, y, z, bytes] = reply.map((field) => Number(String(field)));
+  return {
+    ...portableLimits,
+    maxComputeInvocationsPerWorkgroup: invocations,
+    maxComputeWorkgroupSizeX: x,
+    maxComputeWorkgroupSizeY: y,
+    maxComputeWorkgroupSizeZ: z,
+    maxComputeWorkgroupStorageSize: bytes,
+  };
+}
+
+export const adapterInfo = { vendor: 'lanewise', subgroupMinSize: 32, subgroupMaxSize: 32 };
 
 class GPUShaderModule {
   constructor(
@@ -51,7 +69,7 @@ class GPUShaderModule {
     const failures = this.failure === undefined ? [] : [this.failure];
     return {
       messages: failures.map(({ message, line, column }) => ({
-        type: "error",
+        type: 'error',
         message,
         lineNum: line,
         linePos: column,
@@ -65,7 +83,7 @@ interface PipelineDescriptor {
   compute: { module: GPUShaderModule; entryPoint?: string; constants?: Record<string, number> };
 }
 
-function exceedsLimits([x, y, z, workgroupBytes]: number[]): boolean {
+function exceedsLimits([x, y, z, workgroupBytes]: number[], limits: Limits): boolean {
   return (
     x > limits.maxComputeWorkgroupSizeX ||
     y > limits.maxComputeWorkgroupSizeY ||
@@ -77,11 +95,10 @@ function exceedsLimits([x, y, z, workgroupBytes]: number[]): boolean {
 
 /** `String` would lose the sign of a zero. */
 function numberText(value: number): string {
-  return Object.is(value, -0) ? "-0" : String(Number(value));
+  return Object.is(value, -0) ? '-0' : String(Number(value));
 }
 
 export class GPUDevice extends EventTarget {
-  readonly limits = limits;
   readonly adapterInfo = adapterInfo;
   readonly queue: GPUQueue;
   readonly lost: Promise<{ reason: string }>;
@@ -91,11 +108,12 @@ export class GPUDevice extends EventTarget {
   constructor(
     private readonly session: Session,
     readonly features: Set<string>,
+    readonly limits: Limits,
   ) {
     super();
     this.queue = new GPUQueue(session);
     this.lost = new Promise((resolve) => {
-      this.destroy = () => resolve({ reason: "destroyed" });
+      this.destroy = () => resolve({ reason: 'destroyed' });
     });
   }
 
@@ -105,9 +123,9 @@ export class GPUDevice extends EventTarget {
 
   async popErrorScope(): Promise<GPUError | null> {
     const scope = this.scopes.at(-1);
-    if (scope === undefined) throw Object.assign(new Error("no error scope is open"), { name: "OperationError" });
+    if (scope === undefined) throw Object.assign(new Error('no error scope is open'), { name: 'OperationError' });
     try {
-      const reply = this.session.unsettled ? this.session.ask("wait") : [];
+      const reply = this.session.unsettled ? this.session.ask('wait') : [];
       if (reply instanceof Failure) this.report(reply.toError());
     } finally {
       this.scopes.pop();
@@ -116,7 +134,7 @@ export class GPUDevice extends EventTarget {
   }
 
   createShaderModule({ code }: { code: string }): GPUShaderModule {
-    const reply = this.session.ask("check", "case.wgsl", code, 1, "");
+    const reply = this.session.ask('check', 'case.wgsl', code, 1, '');
     if (!(reply instanceof Failure)) return new GPUShaderModule(code);
     this.report(reply.toError());
     return new GPUShaderModule(code, reply);
@@ -126,14 +144,14 @@ export class GPUDevice extends EventTarget {
     const pipeline = this.pipeline(descriptor);
     if (pipeline instanceof GPUComputePipeline) return pipeline;
     this.report(pipeline);
-    return new GPUComputePipeline(0, [], "auto", pipeline.message);
+    return new GPUComputePipeline(0, [], 'auto', pipeline.message);
   }
 
   async createComputePipelineAsync(descriptor: PipelineDescriptor): Promise<GPUComputePipeline> {
     const pipeline = this.pipeline(descriptor);
     if (pipeline instanceof GPUComputePipeline) return pipeline;
     throw new GPUPipelineError(pipeline.message, {
-      reason: pipeline instanceof GPUInternalError ? "internal" : "validation",
+      reason: pipeline instanceof GPUInternalError ? 'internal' : 'validation',
     });
   }
 
@@ -146,32 +164,34 @@ export class GPUDevice extends EventTarget {
   createBindGroupLayout = (layout: BindGroupLayout) => layout;
   createPipelineLayout = (layout: PipelineLayout) => layout;
 
-  createTexture = () => this.refuse("textures");
-  createSampler = () => this.refuse("samplers");
-  createRenderPipeline = () => this.refuse("graphics stages");
-  createRenderPipelineAsync = () => this.refuse("graphics stages");
+  createTexture = () => this.refuse('textures');
+  createSampler = () => this.refuse('samplers');
+  createRenderPipeline = () => this.refuse('graphics stages');
+  createRenderPipelineAsync = () => this.refuse('graphics stages');
 
   private refuse(what: string): never {
     throw this.session.outOfScope(what);
   }
 
   private report(error: GPUError): void {
-    const filter = error instanceof GPUValidationError ? "validation" : "internal";
+    const filter = error instanceof GPUValidationError ? 'validation' : 'internal';
     const scope = this.scopes.findLast((each) => each.filter === filter);
     if (scope === undefined) throw new Error(`an error that no scope catches: ${error.message}`);
     scope.error ??= error;
   }
 
   private pipeline({ compute, layout }: PipelineDescriptor): GPUComputePipeline | GPUError {
-    const { module, entryPoint = "", constants = {} } = compute;
+    const { module, entryPoint = '', constants = {} } = compute;
     const overrides = Object.entries(constants).flatMap(([name, value]) => [name, numberText(value)]);
     const id = this.session.newId();
-    const reply = this.session.ask("pipeline", id, "case.wgsl", module.code, 1, entryPoint, ...overrides);
+    const reply = this.session.ask('pipeline', id, 'case.wgsl', module.code, 1, entryPoint, ...overrides);
     if (reply instanceof Failure) {
-      return reply.message.includes("has no textures") ? this.refuse("textures") : reply.toError();
+      return reply.message.includes('has no textures') ? this.refuse('textures') : reply.toError();
     }
     const numbers = reply.map((field) => Number(String(field)));
-    if (exceedsLimits(numbers.splice(0, 4))) return new GPUValidationError("the workgroup exceeds the device's limits");
+    if (exceedsLimits(numbers.splice(0, 4), this.limits)) {
+      return new GPUValidationError("the workgroup exceeds the device's limits");
+    }
     const bindings: [number, number][] = [];
     for (let at = 0; at < numbers.length; at += 2) bindings.push([numbers[at], numbers[at + 1]]);
     return new GPUComputePipeline(id, bindings, layout);

@@ -1,10 +1,11 @@
-import { createHash } from "node:crypto";
-import * as fs from "node:fs";
-import { parseArgs } from "node:util";
-import { gpuOn } from "./provider.js";
-import { Session } from "./session.js";
-import { type Case, type Outcome, type Status, Suite } from "./suite.js";
-import { Live, Recording, Replaying, type Transport } from "./transport.js";
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { parseArgs } from 'node:util';
+import { deviceLimits, portableLimits } from './device.js';
+import { gpuOn } from './provider.js';
+import { Session } from './session.js';
+import { type Case, type Outcome, type Status, Suite } from './suite.js';
+import { Live, Recording, Replaying, type Transport } from './transport.js';
 
 const USAGE = `usage: tests/cts/run CHECKOUT execution|validation [OPTION...]
 
@@ -20,20 +21,20 @@ const USAGE = `usage: tests/cts/run CHECKOUT execution|validation [OPTION...]
 const { values: options, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    device: { type: "string", default: "cpu" },
-    files: { type: "string", default: "" },
-    sample: { type: "string", default: "Infinity" },
-    seed: { type: "string", default: "1" },
-    only: { type: "string", default: "" },
-    log: { type: "string" },
-    record: { type: "string" },
-    replay: { type: "string" },
-    help: { type: "boolean" },
+    device: { type: 'string', default: 'cpu' },
+    files: { type: 'string', default: '' },
+    sample: { type: 'string', default: 'Infinity' },
+    seed: { type: 'string', default: '1' },
+    only: { type: 'string', default: '' },
+    log: { type: 'string' },
+    record: { type: 'string' },
+    replay: { type: 'string' },
+    help: { type: 'boolean' },
   },
 });
 
 function digest(text: string): string {
-  return createHash("md5").update(text).digest("hex").slice(0, 16);
+  return createHash('md5').update(text).digest('hex').slice(0, 16);
 }
 
 /** A larger sample with the same seed holds every smaller one. */
@@ -63,9 +64,9 @@ function transport(): Transport {
 
 function settledOutcomes(): Map<string, Outcome> {
   if (!options.log || !fs.existsSync(options.log)) return new Map();
-  const lines = fs.readFileSync(options.log, "utf8").split("\n").filter(Boolean);
+  const lines = fs.readFileSync(options.log, 'utf8').split('\n').filter(Boolean);
   const latest = new Map<string, Outcome>(lines.map((line) => JSON.parse(line)).map((row) => [row.name, row]));
-  return new Map([...latest].filter(([, { status }]) => status === "pass" || status === "out of scope"));
+  return new Map([...latest].filter(([, { status }]) => status === 'pass' || status === 'out of scope'));
 }
 
 async function runCase(each: Case, session: Session): Promise<Outcome> {
@@ -80,23 +81,23 @@ async function runCase(each: Case, session: Session): Promise<Outcome> {
       `${JSON.stringify({ name: each.name, status, seconds, message: message.slice(0, 4000) })}\n`,
     );
   }
-  if (status === "fail" || status === "skip")
-    console.log(`${status} ${each.name}\n    ${message.slice(0, 300).split("\n", 4).join("\n    ")}`);
+  if (status === 'fail' || status === 'skip')
+    console.log(`${status} ${each.name}\n    ${message.slice(0, 300).split('\n', 4).join('\n    ')}`);
   return { status, message };
 }
 
 async function main([checkout, part]: string[]): Promise<number> {
-  if (options.help || (part !== "execution" && part !== "validation")) {
+  if (options.help || (part !== 'execution' && part !== 'validation')) {
     console.log(USAGE);
     return options.help ? 0 : 2;
   }
   // The suite makes an Error for every check, and filling in their stacks would take most of its time.
   Error.stackTraceLimit = 0;
   // A case whose server has died leaves promises that nobody awaits; it has failed already.
-  process.on("unhandledRejection", () => {});
+  process.on('unhandledRejection', () => {});
   const suite = new Suite(checkout);
   const session = new Session(transport(), suite.outOfScope);
-  suite.use(gpuOn(session));
+  suite.use(gpuOn(session, options.record || options.replay ? portableLimits : deviceLimits(session)));
 
   const all = [...suite.cases(part, new RegExp(options.files))];
   const only = new RegExp(options.only);
@@ -105,13 +106,13 @@ async function main([checkout, part]: string[]): Promise<number> {
   console.log(`${cases.length} of ${all.length} ${part} cases, from ${files.size} files, on ${options.device}`);
 
   const settled = settledOutcomes();
-  const counts: Record<Status, number> = { pass: 0, fail: 0, skip: 0, "out of scope": 0 };
+  const counts: Record<Status, number> = { pass: 0, fail: 0, skip: 0, 'out of scope': 0 };
   for (const each of cases) counts[(settled.get(each.name) ?? (await runCase(each, session))).status]++;
   const rate = ((100 * counts.pass) / (counts.pass + counts.fail + counts.skip)).toFixed(2);
   console.log(
     `${Object.entries(counts)
       .map(([status, count]) => `${count} ${status}`)
-      .join(", ")}: ${rate}% of those in scope pass`,
+      .join(', ')}: ${rate}% of those in scope pass`,
   );
   return counts.fail === 0 ? 0 : 1;
 }

@@ -1,6 +1,6 @@
 // Buffers, and the commands that use them.
-import { Failure, type Session } from "./session.js";
-import type { Field } from "./transport.js";
+import { Failure, type Session } from './session.js';
+import type { Field } from './transport.js';
 
 const MAP_WRITE = 2;
 
@@ -16,7 +16,7 @@ export class GPUBuffer {
     mapped: boolean,
   ) {
     this.id = session.newId();
-    session.tell("buffer", this.id, size);
+    session.tell('buffer', this.id, size);
     if (mapped) this.mapping = { writes: true, ranges: [] };
   }
 
@@ -25,7 +25,7 @@ export class GPUBuffer {
   }
 
   write(offset: number, bytes: Uint8Array): void {
-    this.session.tell("write", ...this.range(offset, bytes.length), bytes);
+    this.session.tell('write', ...this.range(offset, bytes.length), bytes);
   }
 
   async mapAsync(mode: number): Promise<void> {
@@ -33,11 +33,11 @@ export class GPUBuffer {
   }
 
   getMappedRange(offset = 0, size = this.size - offset): ArrayBuffer {
-    if (this.mapping === undefined) throw new Error("the buffer is not mapped");
+    if (this.mapping === undefined) throw new Error('the buffer is not mapped');
     const bytes = new Uint8Array(size);
     // The suite maps for writing only new buffers, which hold zeros.
     if (!this.mapping.writes) {
-      const reply = this.session.ask("read", ...this.range(offset, size));
+      const reply = this.session.ask('read', ...this.range(offset, size));
       if (reply instanceof Failure) throw new Error(reply.message);
       bytes.set(reply[0]);
     }
@@ -53,7 +53,7 @@ export class GPUBuffer {
   }
 
   destroy(): void {
-    if (!this.destroyed) this.session.tell("free", this.id);
+    if (!this.destroyed) this.session.tell('free', this.id);
     this.destroyed = true;
   }
 }
@@ -62,7 +62,7 @@ export interface BindGroupLayout {
   entries: { binding: number; buffer?: { hasDynamicOffset?: boolean } }[];
 }
 
-export type PipelineLayout = "auto" | { bindGroupLayouts: BindGroupLayout[] };
+export type PipelineLayout = 'auto' | { bindGroupLayouts: BindGroupLayout[] };
 
 export interface BindGroup {
   layout: BindGroupLayout;
@@ -79,7 +79,7 @@ export class GPUComputePipeline {
   ) {}
 
   getBindGroupLayout(group: number): BindGroupLayout {
-    return this.layout === "auto" ? { entries: [] } : this.layout.bindGroupLayouts[group];
+    return this.layout === 'auto' ? { entries: [] } : this.layout.bindGroupLayouts[group];
   }
 }
 
@@ -106,19 +106,19 @@ class GPUComputePassEncoder {
   }
 
   dispatchWorkgroups(x: number, y = 1, z = 1): void {
-    this.dispatch(["direct", x, y, z]);
+    this.dispatch(['direct', x, y, z]);
   }
 
   dispatchWorkgroupsIndirect(buffer: GPUBuffer, offset: number): void {
-    this.dispatch(["indirect", ...buffer.range(offset, 12)]);
+    this.dispatch(['indirect', ...buffer.range(offset, 12)]);
   }
 
   end(): void {}
 
   private dispatch(grid: Field[]): void {
-    if (this.pipeline === undefined) throw new Error("no pipeline is set");
+    if (this.pipeline === undefined) throw new Error('no pipeline is set');
     const buffers = this.pipeline.bindings.flatMap((key) => this.ranges.get(String(key)) ?? []);
-    this.commands.push(["dispatch", this.pipeline.id, ...grid, ...buffers]);
+    this.commands.push(['dispatch', this.pipeline.id, ...grid, ...buffers]);
   }
 }
 
@@ -130,7 +130,7 @@ export class GPUCommandEncoder {
   }
 
   copyBufferToBuffer(from: GPUBuffer, fromOffset: number, to: GPUBuffer, toOffset: number, size: number): void {
-    this.commands.push(["copy", ...from.range(fromOffset, size), ...to.range(toOffset, size)]);
+    this.commands.push(['copy', ...from.range(fromOffset, size), ...to.range(toOffset, size)]);
   }
 
   finish(): Field[][] {

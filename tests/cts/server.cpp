@@ -8,6 +8,7 @@
 // an error, followed by its message, line and column.
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <fstream>
 #include <iostream>
@@ -54,6 +55,12 @@ void write_message(std::ostream& out, const Fields& fields) {
     out << field;
   }
   out.flush();
+}
+
+Fields decimal(const std::vector<std::uint64_t>& numbers) {
+  Fields fields(numbers.size());
+  std::ranges::transform(numbers, fields.begin(), [](std::uint64_t number) { return std::to_string(number); });
+  return fields;
 }
 
 /// A request's fields, taken in order.
@@ -112,7 +119,7 @@ class Server {
         {"wait", {&Server::wait, true}},         {"buffer", {&Server::buffer, false}},
         {"free", {&Server::free, false}},        {"write", {&Server::write, false}},
         {"copy", {&Server::copy, false}},        {"dispatch", {&Server::dispatch, false}},
-        {"reset", {&Server::reset, false}},
+        {"reset", {&Server::reset, false}},      {"limits", {&Server::limits, true}},
     };
     return kCommands;
   }
@@ -135,6 +142,13 @@ class Server {
     const AnyBuffer& whole = buffers_[request.number()];
     const std::uint64_t offset = request.number();
     return whole.view(offset, request.number());
+  }
+
+  /// -> INVOCATIONS X Y Z WORKGROUP_BYTES
+  Fields limits(Request& /*request*/) {
+    const auto most = device().info().limits;
+    const Dim3 size = most.max_group_size;
+    return decimal({most.max_threads_per_group, size.x, size.y, size.z, most.max_workgroup_bytes});
   }
 
   /// SHADER -> ENTRY...
@@ -166,9 +180,7 @@ class Server {
     const Dim3 size = interface.workgroup_size.value_or(Dim3());
     std::vector<std::uint64_t> numbers = {size.x, size.y, size.z, interface.workgroup_bytes};
     for (const Parameter& each : interface.parameters) numbers.insert(numbers.end(), {each.group, each.binding});
-    Fields reply;
-    for (const std::uint64_t number : numbers) reply.push_back(std::to_string(number));
-    return reply;
+    return decimal(numbers);
   }
 
   /// RANGE -> BYTES

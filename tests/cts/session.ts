@@ -1,5 +1,5 @@
 // Requests to Lanewise, and WebGPU's errors.
-import { encode, type Field, receiveMessage, type Transport } from "./transport.js";
+import { encode, type Field, receiveMessage, type Transport } from './transport.js';
 
 export class GPUError {
   constructor(readonly message: string) {}
@@ -9,7 +9,7 @@ export class GPUInternalError extends GPUError {}
 export class GPUOutOfMemoryError extends GPUError {}
 
 export class GPUPipelineError extends Error {
-  override readonly name = "GPUPipelineError";
+  override readonly name = 'GPUPipelineError';
   readonly reason: string;
 
   constructor(message: string, options: { reason: string }) {
@@ -48,7 +48,7 @@ export class Session {
   begin(name: string): void {
     this.lastId = 0;
     this.transport.begin(name);
-    this.tell("reset");
+    this.tell('reset');
     this.unsettled = false;
   }
 
@@ -65,7 +65,7 @@ export class Session {
     this.transport.send(encode(request));
     this.unsettled = false;
     const [status, ...fields] = receiveMessage(this.transport);
-    if (String(status) === "ok") return fields;
+    if (String(status) === 'ok') return fields;
     const [message, line, column] = fields.map(String);
     return new Failure(String(status), message, Number(line), Number(column));
   }

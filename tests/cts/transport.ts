@@ -1,9 +1,9 @@
 // Three ways to answer the provider's requests: a live server, one whose requests are recorded, and stored replies.
 // server.cpp describes the messages.
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
-import * as fs from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 
 export type Field = string | number | Uint8Array;
 
@@ -38,16 +38,16 @@ class ServerProcess {
   private readonly child: ChildProcess;
 
   constructor(device: string) {
-    const folder = fs.mkdtempSync(join(tmpdir(), "lanewise-cts-"));
-    const pipes = [join(folder, "requests"), join(folder, "replies")];
-    execFileSync("mkfifo", pipes);
-    const command = ['exec "$0" "$1" < "$2" > "$3"', join(__dirname, "../bin/wgsl_server"), device, ...pipes];
+    const folder = fs.mkdtempSync(join(tmpdir(), 'lanewise-cts-'));
+    const pipes = [join(folder, 'requests'), join(folder, 'replies')];
+    execFileSync('mkfifo', pipes);
+    const command = ['exec "$0" "$1" < "$2" > "$3"', join(__dirname, '../bin/wgsl_server'), device, ...pipes];
     // Hardly a shader comes twice, so a cache would only cost time.
-    const env = { ...process.env, LANEWISE_CACHE_MIB: "0" };
-    this.child = spawn("sh", ["-c", ...command], { stdio: ["ignore", "ignore", "inherit"], env });
+    const env = { ...process.env, LANEWISE_CACHE_MIB: '0' };
+    this.child = spawn('sh', ['-c', ...command], { stdio: ['ignore', 'ignore', 'inherit'], env });
     this.child.unref();
-    this.requests = fs.openSync(pipes[0], "w");
-    this.replies = fs.openSync(pipes[1], "r");
+    this.requests = fs.openSync(pipes[0], 'w');
+    this.replies = fs.openSync(pipes[1], 'r');
     fs.rmSync(folder, { recursive: true });
   }
 
@@ -85,11 +85,11 @@ export class Live implements Transport {
   private fetch(size: number): void {
     const chunks = [this.unread];
     try {
-      if (this.server === undefined) throw new Error("it is gone");
+      if (this.server === undefined) throw new Error('it is gone');
       if (this.unsent.length > 0) fs.writeFileSync(this.server.requests, Buffer.concat(this.unsent.splice(0)));
       for (let have = this.unread.length; have < size; ) {
         const count = fs.readSync(this.server.replies, this.chunk);
-        if (count === 0) throw new Error("its replies ended");
+        if (count === 0) throw new Error('its replies ended');
         chunks.push(Buffer.from(this.chunk.subarray(0, count)));
         have += count;
       }
@@ -105,7 +105,7 @@ export class Live implements Transport {
 
 /** Writes each case's requests to a file, for `wgsl_server DEVICE FILE...` to answer on another machine. */
 export class Recording extends Live {
-  private file = "";
+  private file = '';
 
   constructor(
     device: string,
@@ -118,7 +118,7 @@ export class Recording extends Live {
   override begin(name: string): void {
     super.begin(name);
     this.file = join(this.folder, `${name}.requests`);
-    fs.writeFileSync(this.file, "");
+    fs.writeFileSync(this.file, '');
   }
 
   override send(message: Buffer): void {
@@ -151,7 +151,7 @@ export class Replaying implements Transport {
   }
 
   receive(size: number): Buffer {
-    if (this.replies.length < size) throw new Error("no reply: the device gave none, or the case left its recording");
+    if (this.replies.length < size) throw new Error('no reply: the device gave none, or the case left its recording');
     const bytes = this.replies.subarray(0, size);
     this.replies = this.replies.subarray(size);
     return bytes;
