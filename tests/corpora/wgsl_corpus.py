@@ -48,6 +48,11 @@ def read(path: Path) -> str:
     return path.read_bytes().decode(errors="surrogateescape")
 
 
+def is_among(percent: int, text: str) -> bool:
+    """Draws the same sample on every run."""
+    return zlib.crc32(text.encode(errors="replace")) % 100 < percent
+
+
 def as_written(path: Path) -> list[str]:
     return [read(path)]
 
@@ -147,7 +152,8 @@ class Checkout:
     def files(self) -> list[Path]:
         paths = sorted(path for folder in self.repository.folders for path in (self.root / folder).rglob("*.wgsl"))
         kept = (path for path in paths if not re.search(self.repository.left_out, str(path)))
-        return [path for path in kept if "@compute" in read(path)]
+        sample = (path for path in kept if is_among(self.options.percent, str(path.relative_to(self.root))))
+        return [path for path in sample if "@compute" in read(path)]
 
     def compile_kernel(self, name: str, text: str, entry: str) -> str | None:
         status, reply = self.server.ask("package", name, text, "0", entry)
@@ -156,7 +162,7 @@ class Checkout:
         ptx, spirv = reply
         if complaint := complaint_about(spirv, self.options.spirv_val, "--target-env", "vulkan1.2"):
             return f"spirv-val: {complaint}"
-        sampled = zlib.crc32(text.encode(errors="replace")) % 100 < self.options.ptxas_percent
+        sampled = is_among(self.options.ptxas_percent, text)
         return complaint_about(ptx, "ptxas", "-arch=sm_90", "-O0", "-o", os.devnull) if sampled else ""
 
     def compile_file(self, path: Path) -> str | None:
@@ -174,6 +180,7 @@ class Checkout:
 def main() -> int:
     parser = option_parser(__doc__, REPOSITORIES)
     parser.add_argument("--spirv-val", default="spirv-val")
+    parser.add_argument("--percent", type=int, default=100, help="how many of the files to take")
     parser.add_argument("--ptxas-percent", type=int, default=10, help="how much of the PTX to assemble")
     options = parser.parse_args()
     if options.ptxas_percent and not shutil.which("ptxas"):

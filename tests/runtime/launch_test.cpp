@@ -188,7 +188,7 @@ TEST_P(Launches, FillTheLargestWorkgroup) {
     device().run(compile(size), groups(1), sums);
     EXPECT_THAT(sums.download(), ElementsAre(size.volume(), (size.volume() + 999) / 1000));
   }
-  EXPECT_ERROR(compile({row, most / row, 2}), Unsupported, "too large");
+  EXPECT_ERROR(compile({row, most / row, 2}).prepare(), Unsupported, "too large");
 }
 
 TEST_P(Launches, ReturnValuesAndKeepVariables) {
