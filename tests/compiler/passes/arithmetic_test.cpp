@@ -23,7 +23,8 @@ TEST_P(DefinedBehaviour, LongShiftsMoveEveryBitOut) {
       out[3] = right(-5, n);
       out[4] = 0xffffffffu >> n;
       out[5] = (1ull << n) >> 30;
-    })"), groups(1).block(1), out, 33);
+    })"),
+               groups(1).block(1), out, 33);
   EXPECT_THAT(out.download(), ElementsAre(1, 2, -1, -1, 0, 8));
 }
 
@@ -37,15 +38,17 @@ TEST_P(DefinedBehaviour, SignedOverflowWraps) {
       int trips = 0;
       for (int i = most - 2; i > 0; ++i) ++trips;
       out[3] = trips;
-    })"), groups(1).block(1), out, INT_MAX, -1);
+    })"),
+               groups(1).block(1), out, INT_MAX, -1);
   EXPECT_THAT(out.download(), ElementsAre(0, INT_MIN, 0, 3));
 }
 
 TEST_P(DefinedBehaviour, DivisionByAnInlinedZeroIsReportedOrContained) {
-  const Source source = cuda("__device__ int ratio(int a, int b) {\n"
-                             "  return a / b;\n"
-                             "}\n"
-                             "__global__ void k(int* out) { out[0] = ratio(out[0], 0); out[1] = 7; }");
+  const Source source = cuda(
+      "__device__ int ratio(int a, int b) {\n"
+      "  return a / b;\n"
+      "}\n"
+      "__global__ void k(int* out) { out[0] = ratio(out[0], 0); out[1] = 7; }");
   auto out = device().upload({12, 0});
   device().run(source, groups(1).block(1), out);
   EXPECT_ERROR(device().wait(), Fault, "kernel.cu:2");
@@ -64,8 +67,10 @@ TEST_P(DefinedBehaviour, FloatsSaturateAndThenTruncate) {
       out[1] = unsigned(x);
       out[2] = (unsigned char)x;
       out[3] = (long long)x;
-    })"), groups(1).block(4), in, out);
-  EXPECT_THAT(out.download(), ElementsAre(INT_MAX, UINT_MAX, 255, LLONG_MAX, INT_MIN, 0, 0, LLONG_MIN, 0, 0, 0, LLONG_MIN, 300, 300, 44, 300));
+    })"),
+               groups(1).block(4), in, out);
+  EXPECT_THAT(out.download(), ElementsAre(INT_MAX, UINT_MAX, 255, LLONG_MAX, INT_MIN, 0, 0, LLONG_MIN, 0, 0, 0,
+                                          LLONG_MIN, 300, 300, 44, 300));
 }
 
 TEST_P(DefinedBehaviour, MissingReturnsAndValuesAreZero) {
@@ -78,7 +83,8 @@ TEST_P(DefinedBehaviour, MissingReturnsAndValuesAreZero) {
       out[1] = unset;
       out[2] = cells[x + 2];
       out[3] = 5;
-    })"), groups(1).block(1), out, -1);
+    })"),
+               groups(1).block(1), out, -1);
   EXPECT_THAT(out.download(), ElementsAre(0, 0, 0, 5));
 }
 
@@ -91,22 +97,28 @@ TEST_P(DefinedBehaviour, AFalseAssumptionRemovesNoCheck) {
       cells[i] = 1;
       __syncthreads();
       out[0] = cells[threadIdx.x];
-    })"), groups(1).block(1), out, 1 << 20);
+    })"),
+               groups(1).block(1), out, 1 << 20);
   EXPECT_ERROR(device().wait(), Fault, "out of range");
 }
 
 TEST_P(DefinedBehaviour, StrictFloatNeverFuses) {
-  const Kernel kernel = device().compile(cuda("__global__ float k(float a, float b, float c) { return a * b + c; }"), {.strict_float = true});
+  const Kernel kernel = device().compile(cuda("__global__ float k(float a, float b, float c) { return a * b + c; }"),
+                                         {.strict_float = true});
   const float a = 1 + 0x1p-12F;
   EXPECT_EQ(device().call(kernel, a, a, -1 - 0x1p-11F).as<float>(), 0.0F);
 }
 
 TEST(Inlining, RefusesWhatCannotBeFlattened) {
-  EXPECT_ERROR(inspect(cuda("__device__ int f(int n) {\n return n ? f(n - 1) * n : 1; }\n__global__ void k(int* o) { *o = f(*o); }")), Compile, "kernel.cu:2");
+  EXPECT_ERROR(
+      inspect(cuda(
+          "__device__ int f(int n) {\n return n ? f(n - 1) * n : 1; }\n__global__ void k(int* o) { *o = f(*o); }")),
+      Compile, "kernel.cu:2");
   EXPECT_ERROR(inspect(cuda("__device__ int f(int);\n__global__ void k(int* o) { *o = f(*o); }")), Compile, "f(int)");
 
   std::string doubling = "__device__ int f0(int x) { return x * x + 1; }\n";
-  for (int i = 1; i <= 40; ++i) doubling += fmt::format("__device__ int f{0}(int x) {{ return f{1}(f{1}(x)); }}\n", i, i - 1);
+  for (int i = 1; i <= 40; ++i)
+    doubling += fmt::format("__device__ int f{0}(int x) {{ return f{1}(f{1}(x)); }}\n", i, i - 1);
   EXPECT_ERROR(inspect(cuda(doubling + "__global__ void k(int* o) { *o = f40(*o); }")), Compile, "instructions");
 }
 

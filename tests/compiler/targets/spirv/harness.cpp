@@ -62,9 +62,9 @@ void SpirvTest::SetUp() {
   target_ = vulkan()->target();
   if (GetParam() == "native") return;
   using enum Feature;
-  target_ = without(target_, {Int8, Int16, Storage8, Storage16, BufferAtomicAddF32, BufferAtomicAddF64,
-                              WorkgroupAtomicAddF32, WorkgroupAtomicAddF64, SubgroupExtendedTypes, MemoryModel,
-                              ExplicitWorkgroupLayout, FusedFma});
+  target_ =
+      without(target_, {Int8, Int16, Storage8, Storage16, BufferAtomicAddF32, BufferAtomicAddF64, WorkgroupAtomicAddF32,
+                        WorkgroupAtomicAddF64, SubgroupExtendedTypes, MemoryModel, ExplicitWorkgroupLayout, FusedFma});
   if (target_.subgroup_size <= 32) target_ = without(target_, {SubgroupArithmetic});
   target_.push_constant_bytes = 16;
 }
@@ -90,7 +90,8 @@ void SpirvTest::launch(const Source& source, Shape shape, std::span<std::byte> d
   std::memcpy(arguments.data(), &header, sizeof header);
   std::memcpy(&arguments[program.layout.slots.front().offset], &slot, sizeof slot);
   const auto pipeline = device.load(binary);
-  const backend::Command command{backend::Launch{pipeline.get(), {shape.groups, 1, 1}, block, shape.shared_bytes, arguments}};
+  const backend::Command command{
+      backend::Launch{pipeline.get(), {shape.groups, 1, 1}, block, shape.shared_bytes, arguments}};
   device.submit({&command, 1});
   device.read(data.data(), range);
 

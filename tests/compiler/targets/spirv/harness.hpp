@@ -56,6 +56,6 @@ class SpirvTest : public testing::TestWithParam<std::string> {
 
 }  // namespace lanewise::test
 
-#define LANEWISE_SPIRV_SUITE(Fixture)                   \
+#define LANEWISE_SPIRV_SUITE(Fixture)                    \
   class Fixture : public ::lanewise::test::SpirvTest {}; \
   INSTANTIATE_TEST_SUITE_P(, Fixture, testing::Values("native", "bare"), [](const auto& test) { return test.param; })

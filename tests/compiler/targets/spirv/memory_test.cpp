@@ -27,7 +27,8 @@ TEST_P(SpirvMemory, NeighboursWriteBytesAndShorts) {
       shorts[t] = -300 * t;
       __syncthreads();
       data[t] = bytes[36 - t] + shorts[(t + 1) % 37] / 300;
-    })"), {1, 37}, iota<std::uint8_t>(39));
+    })"),
+                          {1, 37}, iota<std::uint8_t>(39));
   for (int t = 0; t < 39; ++t) EXPECT_EQ(result[t], t < 37 ? 236 - t - (t + 1) % 37 : t) << t;
 }
 
@@ -42,7 +43,8 @@ TEST_P(SpirvMemory, OneWorkgroupArrayIsReadAtEveryWidth) {
       __syncthreads();
       const uint4 quad = quads[7 - t];
       data[t] = ((unsigned long long*)quads)[t] + ((unsigned char*)quads)[4 * t] + quad.x * quad.w + 2 * reals[7 - t];
-    })"), {1, 8, 64}, std::vector<std::uint64_t>(8));
+    })"),
+                          {1, 8, 64}, std::vector<std::uint64_t>(8));
   for (std::uint64_t t = 0; t < 8; ++t) {
     EXPECT_EQ(result[t], ((2 * t + 1) << 32) + 3 * t + (28 - 4 * t) * (31 - 4 * t) + 15 - 2 * t);
   }
@@ -60,7 +62,8 @@ TEST_P(SpirvMemory, PackedFieldsCrossWords) {
       __syncthreads();
       const Record other = shared[3 - t];
       data[t].count = other.tag + other.count + int(4 * other.weight) + other.code;
-    })"), {1, 4}, std::vector<std::uint8_t>(60, 0xee));
+    })"),
+                          {1, 4}, std::vector<std::uint8_t>(60, 0xee));
   for (int t = 0; t < 4; ++t) {
     const int expected = 0x01020308 * (3 - t) + 1;
     EXPECT_THAT(std::vector(&result[15 * t], &result[15 * t + 6]),
@@ -81,7 +84,8 @@ TEST_P(SpirvMemory, PointersChooseAmongPrivateArraysAndTables) {
         int* other = from; from = to; to = other;
       }
       data[t] = 1000 * from[t] + 100 * (from == left) + (t % 2 ? first : second)[t % 3];
-    })"), {1, 4}, iota<int>(4));
+    })"),
+                          {1, 4}, iota<int>(4));
   EXPECT_THAT(result, ElementsAre(60, 10998, 24040, 69001));
 }
 
@@ -114,7 +118,8 @@ TEST_P(SpirvMemory, AtomicsOfEveryKindCountEachInvocation) {
       show(data, shared);
       show(data + 6, *(Totals*)&data[18]);
       show(data + 12, own[data[22] + 1]);
-    })"), {1, 44}, std::vector<std::int64_t>(23));
+    })"),
+                          {1, 44}, std::vector<std::int64_t>(23));
   EXPECT_THAT(std::vector(&result[0], &result[18]),
               ElementsAre(44, 22, 88, 4, 3311, 38, 44, 22, 88, 4, 3311, 38, 1, 0, 2, 1, 100, 2));
 }
@@ -127,7 +132,8 @@ TEST_P(SpirvMemory, WorkgroupsPublishBehindAFence) {
       if (atomicAdd(&data[1], 1) != gridDim.x - 1) return;
       __threadfence();
       for (int i = 0; i < gridDim.x; ++i) data[0] += i % 2 ? data[2 + i] : ((volatile int*)data)[2 + i];
-    })"), {100, 1}, std::vector<int>(102));
+    })"),
+                          {100, 1}, std::vector<int>(102));
   EXPECT_EQ(result[0], 4950);
 }
 
@@ -141,7 +147,8 @@ TEST_P(SpirvMemory, ABarrierOrdersBufferAccessesToo) {
         __syncthreads();
       }
       data[threadIdx.x] -= threadIdx.x;
-    })"), {1, 128}, iota<int>(128));
+    })"),
+                          {1, 128}, iota<int>(128));
   EXPECT_THAT(result, Each(128));
 }
 
@@ -158,7 +165,8 @@ TEST_P(SpirvMemory, VectorsAndHalvesKeepTheirLayout) {
       data.halves = vec4h(shared_halves[data.last - 7], shared_halves[1].z);
       data.pair = bitcast<vec2h>(0x40003c00u + t).yx;
       data.single = -2;
-    })"), {}, iota<std::uint32_t>(12));
+    })"),
+                          {}, iota<std::uint32_t>(12));
   EXPECT_THAT(result, ElementsAre(11, 10, 9, 8, 10, 12, 8, 7, 0x40003c00, 0x4200, 0x3c004000, 0xc000));
 }
 
@@ -166,7 +174,8 @@ TEST_P(SpirvMemory, AFaultIsReportedAndContained) {
   const auto result = run(cuda(R"(
     __global__ void test(char* data) {
       data[threadIdx.x] = 1;
-    })"), {1, 8}, std::vector<char>(5));
+    })"),
+                          {1, 8}, std::vector<char>(5));
   EXPECT_THAT(result, Each(1));
   EXPECT_EQ(take_fault().value().location.line, 3);
 }
