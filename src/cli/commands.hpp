@@ -27,6 +27,7 @@ struct Options {
   bool has_grid = false;
   std::vector<Assignment> saves;
   std::optional<unsigned> repeat;
+  std::string html;
 
   std::vector<std::string> targets;
   std::string output;
@@ -34,6 +35,7 @@ struct Options {
 
 void devices_command(const Options& options);
 void run_command(const Options& options);
+void check_command(const Options& options);
 void profile_command(const Options& options);
 void compile_command(const Options& options);
 

@@ -122,7 +122,11 @@ void add_commands(CLI::App& app, Options& options) {
       ->allow_extra_args(false);
   runs(run, run_command);
 
-  CLI::App& profile = add_launch_command(app, "profile", "Time a kernel on the device's clock", options);
+  runs(add_launch_command(app, "check", "Find races, accesses out of range and uneven barriers", options),
+       check_command);
+
+  CLI::App& profile = add_launch_command(app, "profile", "Time a kernel, and say what makes it slow", options);
+  profile.add_option("--html", options.html, "Also write the report as one page")->type_name("FILE.html");
   on_text(profile, "--repeat", "N", "How many launches to time", [&options](const std::string& text) {
     options.repeat = parse_count<unsigned>("--repeat", text);
     if (options.repeat == 0U) throw UsageError("--repeat must be at least 1");

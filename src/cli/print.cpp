@@ -86,9 +86,4 @@ std::string bytes_text(std::uint64_t bytes) {
   return fmt::format("{:.{}g} {}", amount, amount < 999.5 ? 3 : 4, kUnits[unit]);
 }
 
-std::string seconds_text(double seconds) {
-  if (seconds >= 0.9995) return fmt::format("{:.2f} s", seconds);
-  return seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.3g} µs", seconds * 1e6);
-}
-
 }  // namespace lanewise::cli

@@ -18,8 +18,7 @@ void print_json_array(const AnyBuffer& buffer, const Layout& layout);
 std::string to_json(const Number& number);
 std::string to_json(std::string_view text);
 
-/// Such as "1.5 GiB" and "12.3 µs".
+/// Such as "1.5 GiB".
 std::string bytes_text(std::uint64_t bytes);
-std::string seconds_text(double seconds);
 
 }  // namespace lanewise::cli

@@ -8,6 +8,7 @@
 
 #include "compiler/form/matrices.hpp"
 #include "compiler/front_ends.hpp"
+#include "compiler/passes/instrument.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/targets/targets.hpp"
 #include "core/diagnostics.hpp"
@@ -45,7 +46,7 @@ Program translate_source(const Source& source, const CompileOptions& options) {
   return std::move(kernel.program);
 }
 
-Binary generate_binary(const Program& program, const Target& target, const Specialization& specialization) {
+Binary generate_binary(const Program& program, Target target, const Specialization& specialization) {
   KernelForm kernel;
   kernel.program = program;
   auto module = llvm::parseBitcodeFile(llvm::MemoryBufferRef(program.code, "kernel"), *kernel.context);
@@ -53,11 +54,18 @@ Binary generate_binary(const Program& program, const Target& target, const Speci
   kernel.module = std::move(*module);
   LW_PASS(specialize, kernel, specialization);
   LW_PASS(expand_matrices, kernel, target);
+  std::vector<Probe> probes;
+  if (const std::optional<Probing> probing = take_probing(target)) {
+    LW_PASS(narrow_subgroups, kernel, target.subgroup_size);
+    run_pass(*kernel.module, "instrument",
+             [&] { probes = instrument(kernel, *probing, specialization.distinct_buffers); });
+  }
 
   Binary binary = target.kind == TargetKind::Ptx     ? ptx::generate(kernel, target, specialization)
                   : target.kind == TargetKind::Spirv ? spirv::generate(kernel, target, specialization)
                   : is_wasm(target)                  ? wasm::generate(kernel, target)
                                                      : simd::generate(kernel, target);
+  if (!probes.empty()) append_probes(binary.code, probes);
   binary.sites = std::move(kernel.program.sites);
   return binary;
 }

@@ -11,6 +11,7 @@ namespace lanewise::detail {
 /// The way between the public handles and what they stand for.
 struct Access {
   static Device device(DeviceState& state) { return Device(&state); }
+  static DeviceState& state(const Device& device) { return *device.state_; }
 
   static AnyBuffer buffer(std::shared_ptr<Allocation> allocation, std::size_t bytes, Element element) {
     AnyBuffer buffer;

@@ -140,12 +140,6 @@ void Device::trim() const {
   state_->host_pool.trim();
 }
 
-void Device::trace_buffers(bool on) const { state_->buffers.set_tracing(on); }
-
-std::vector<BufferEvent> Device::buffer_events() const { return state_->buffers.events(); }
-
-void Device::clear_buffer_events() const { state_->buffers.clear_events(); }
-
 void Device::on_host(const std::vector<AnyBuffer>& buffers, const std::function<void()>& function) const {
   std::vector<detail::Use> uses;
   uses.reserve(buffers.size());

@@ -21,7 +21,7 @@ constexpr std::string_view kTwoShaders = R"(
   @compute @workgroup_size(1) fn reset() { größe[0] = 7; })";
 
 TEST_F(Command, HelpShowsAnExample) {
-  for (const std::string command : {"", "devices", "run", "profile", "compile"}) {
+  for (const std::string command : {"", "devices", "run", "check", "profile", "compile"}) {
     EXPECT_THAT(output(command + " --help"), HasSubstr("Example:\n  lanewise "));
   }
 }
@@ -107,6 +107,15 @@ TEST_F(Command, PrintingLeavesJsonIntact) {
   EXPECT_EQ(output("run talk.cu --grid 1 --block 1 x=5"), "x is 5\nx = [5]\n");
 }
 
+TEST_F(Command, CheckFailsWithItsFindings) {
+  write("add.cu", "__global__ void add(int* total) {\n  *total += 1;\n}");
+  EXPECT_EQ(output("check add.cu --grid 1 --block 1 total=0"), "No findings.\n");
+  expect_failure("check add.cu --grid 2 --block 1 total=0", 1, "add.cu:2: data race on total[0]");
+  const json report = json::parse(lanewise("check add.cu --grid 2 --block 1 --json total=0").out);
+  EXPECT_EQ(report["findings"][0]["kind"], "race");
+  EXPECT_EQ(report["findings"][0]["sides"][1]["group"], json({1, 0, 0}));
+}
+
 TEST_F(Command, ProfileStartsEachLaunchFromTheSameData) {
   write("once.cu", "__global__ void once(int* x) { assert(x[0]++ == 0); }");
   const json report = json::parse(output("profile once.cu --grid 1 --block 1 --json --repeat 4 x=0"));
@@ -132,6 +141,7 @@ TEST_F(Command, PackagesRunAndProfile) {
   output("compile scale.cu --target cpu,ptx --target spirv -o 'all é.lwk'");
   EXPECT_EQ(output("run 'all é.lwk' --threads 2 x=1,2 k=4 n=2"), "x = [4, 8]\n");
   EXPECT_THAT(output("profile 'all é.lwk' --threads 2 --repeat 1 --json x=1,2 k=4 n=2"), HasSubstr("seconds"));
+  expect_failure("check 'all é.lwk' --threads 2 x=1,2 k=4 n=2", 3, "precompiled");
   expect_failure("run 'all é.lwk' --strict-float --grid 1", 2, "compiled already");
   output("compile scale.cu --target ptx -o gpu.lwk");
   expect_failure("run gpu.lwk --grid 1 x=1 k=1 n=1", 3, "cpu");

@@ -1,22 +1,13 @@
-// The page of examples/web in headless Chromium. CHROMIUM names the browser, and LANEWISE_SCREENSHOTS a folder for
-// pictures of the page.
+// The page of examples/web in headless Chromium. LANEWISE_SCREENSHOTS names a folder for pictures of it.
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { test } from 'node:test';
+import { launchChromium } from './chromium.js';
 import { ROOT } from './support.js';
 
-const SKIPPED = 77;
 const FRAMES = 30;
-
-const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, 'chromium'));
-const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
-if (!executablePath || !existsSync(join(ROOT, 'node_modules/playwright-core'))) {
-  console.log('skipped: this needs Chromium and `npm ci`');
-  process.exit(SKIPPED);
-}
 
 async function openPage(browser, url) {
   const page = await browser.newPage({ viewport: { width: 960, height: 540 } });
@@ -48,8 +39,7 @@ test('the page', async (t) => {
   t.after(() => server.kill());
   const [greeting] = await Promise.race([once(server.stdout, 'data'), once(server, 'exit')]);
   const [site] = /http:\S+/.exec(greeting);
-  const { chromium } = await import('playwright-core');
-  const browser = await chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  const browser = await launchChromium();
   t.after(() => browser.close());
 
   const digests = [];

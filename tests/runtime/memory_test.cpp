@@ -41,27 +41,6 @@ TEST_P(Memory, IsNotReusedWhileWorkNeedsIt) {
   EXPECT_EQ(results.download(), counting(500));
 }
 
-TEST_P(Memory, EventsAreListedAndCleared) {
-  using Kind = BufferEvent::Kind;
-  const auto source = zeros(2);
-  device().trace_buffers(true);
-  const auto result = zeros(2);
-  result.write(Words{1}, 1);
-  device().run(affine(), groups(1), source, result, Step{});
-  result.download();
-  result.free();
-  device().trace_buffers(false);
-  source.clear();
-  const auto event = [](Kind kind, const AnyBuffer& buffer, int bytes) {
-    return testing::FieldsAre(kind, buffer.id(), bytes);
-  };
-  EXPECT_THAT(device().buffer_events(),
-              ElementsAre(event(Kind::Create, result, 8), event(Kind::Write, result, 4), event(Kind::Read, source, 8),
-                          event(Kind::Write, result, 8), event(Kind::Read, result, 8), event(Kind::Free, result, 8)));
-  device().clear_buffer_events();
-  EXPECT_THAT(device().buffer_events(), IsEmpty());
-}
-
 TEST_P(Memory, OfTheHostIsWrappedOnlyByTheCpu) {
   Words words(100'000, 1);
   if (!on(DeviceKind::Cpu)) {

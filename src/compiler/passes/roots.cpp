@@ -22,7 +22,8 @@ void merge(Origin& into, const Origin& other) {
   into.step = std::min(into.step, other.step);
 }
 
-/// "tile" for `_ZZ6matmulE4tile`; nothing for the compiler's own names.
+}  // namespace
+
 std::string source_name(const Value& variable) {
   const std::string full = demangle(variable.getName());
   StringRef name = full;
@@ -31,8 +32,6 @@ std::string source_name(const Value& variable) {
   name.consume_front("__const.");
   return (isa<AllocaInst>(variable) ? name.split('.').first : name.substr(name.rfind('.') + 1)).str();
 }
-
-}  // namespace
 
 Roots::Roots(KernelForm& kernel) {
   Function& entry = kernel.entry();

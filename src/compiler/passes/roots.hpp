@@ -26,6 +26,9 @@ struct Root {
   bool escapes = false;
 };
 
+/// "tile" for `_ZZ6matmulE4tile`; nothing for the compiler's own names.
+std::string source_name(const llvm::Value& variable);
+
 struct Origin {
   /// Indices of roots, sorted.
   llvm::SmallVector<unsigned, 2> roots;

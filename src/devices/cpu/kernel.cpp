@@ -85,10 +85,8 @@ class LaunchTask final : public Task {
  public:
   LaunchTask(const Kernel& kernel, const Launch& launch, bool barrier)
       : Task(kernel.group_cost, barrier),
-        entry_(kernel.entry),
-        scratch_bytes_(kernel.scratch_bytes +
-                       kernel.scratch_bytes_per_thread * round_up(launch.block.volume(), 64) +
-                       launch.dynamic_shared_bytes),
+        kernel_(kernel),
+        dynamic_shared_bytes_(launch.dynamic_shared_bytes),
         grid_from_(launch.grid_from ? host_bytes(*launch.grid_from) : nullptr),
         arguments_(launch.arguments.begin(), launch.arguments.end()),
         launch_{arguments_.data(),
@@ -104,15 +102,13 @@ class LaunchTask final : public Task {
   }
 
   void run(std::uint64_t first, std::uint64_t end) override {
-    if (std::atomic_ref(cancelled_).load() != 0) return;
-    const DefaultFloatMode mode;
-    entry_(&launch_, first, end, thread_scratch(scratch_bytes_));
+    if (std::atomic_ref(cancelled_).load() == 0) run_groups(kernel_, launch_, dynamic_shared_bytes_, first, end);
   }
 
   void cancel() override { std::atomic_ref(cancelled_).store(1); }
 
-  abi::CpuEntry entry_;
-  std::uint64_t scratch_bytes_;
+  const Kernel& kernel_;
+  std::uint32_t dynamic_shared_bytes_;
   const std::byte* grid_from_;
   std::vector<std::byte> arguments_;
   std::uint32_t cancelled_ = 0;
@@ -131,6 +127,16 @@ std::unique_ptr<Pipeline> load_kernel(const Binary& binary) {
   kernel->scratch_bytes = binary.scratch_bytes;
   kernel->scratch_bytes_per_thread = binary.scratch_bytes_per_thread;
   return kernel;
+}
+
+void run_groups(const Pipeline& pipeline, const abi::CpuLaunch& launch, std::uint32_t dynamic_shared_bytes,
+                std::uint64_t first, std::uint64_t end) {
+  const auto& kernel = static_cast<const Kernel&>(pipeline);
+  const Dim3 block{launch.block[0], launch.block[1], launch.block[2]};
+  const std::uint64_t scratch_bytes =
+      kernel.scratch_bytes + kernel.scratch_bytes_per_thread * round_up(block.volume(), 64) + dynamic_shared_bytes;
+  const DefaultFloatMode mode;
+  kernel.entry(&launch, first, end, thread_scratch(scratch_bytes));
 }
 
 std::unique_ptr<Task> launch_task(const Launch& launch, bool barrier) {

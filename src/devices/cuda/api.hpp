@@ -41,12 +41,23 @@ enum class DeviceAttribute : int {
   MaxBlockY = 3,
   MaxBlockZ = 4,
   Multiprocessors = 16,
+  MaxThreadsPerMultiprocessor = 39,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  SharedBytesPerMultiprocessor = 81,
+  RegistersPerMultiprocessor = 82,
   MaxSharedBytesOptIn = 97,
+  MaxBlocksPerMultiprocessor = 106,
+  ReservedSharedBytes = 111,
 };
 
-enum class FunctionAttribute : int { MaxThreads = 0, StaticSharedBytes = 1, MaxDynamicSharedBytes = 8 };
+enum class FunctionAttribute : int {
+  MaxThreads = 0,
+  StaticSharedBytes = 1,
+  LocalBytes = 3,
+  Registers = 4,
+  MaxDynamicSharedBytes = 8
+};
 enum class PointerAttribute : int { DeviceOrdinal = 9, RangeStart = 11, RangeSize = 12 };
 enum class JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
 

@@ -42,13 +42,18 @@ Kernel::Kernel(const Context& context, const Binary& binary)
       function_(module_.function(abi::kPtxEntry)),
       implicit_shared_bytes_(binary.workgroup_bytes > abi::kPtxStaticSharedBytes ? binary.workgroup_bytes : 0) {
   const Context::Scope scope(context);
-  int static_bytes = 0;
-  check(api().cuFuncGetAttribute(&max_threads_, FunctionAttribute::MaxThreads, function_), "describe the kernel");
-  check(api().cuFuncGetAttribute(&static_bytes, FunctionAttribute::StaticSharedBytes, function_),
-        "describe the kernel");
+  max_threads_ = static_cast<int>(attribute(FunctionAttribute::MaxThreads));
+  const std::uint32_t static_bytes = attribute(FunctionAttribute::StaticSharedBytes);
   // Past 48 KiB a kernel has to ask. Asking costs nothing in launches that use less.
   const int room = device_attribute(context.device(), DeviceAttribute::MaxSharedBytesOptIn) - static_bytes;
   check(api().cuFuncSetAttribute(function_, FunctionAttribute::MaxDynamicSharedBytes, room), "allow shared memory");
+}
+
+std::uint32_t Kernel::attribute(FunctionAttribute which) const {
+  const Context::Scope scope(module_.context());
+  int value = 0;
+  check(api().cuFuncGetAttribute(&value, which, function_), "describe the kernel");
+  return value;
 }
 
 FunctionHandle Kernel::function_for(const Dim3& block) const {

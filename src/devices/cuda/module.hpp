@@ -14,6 +14,7 @@ class Module {
   Module(const Context& context, const std::string& code);
 
   FunctionHandle function(const char* name) const;
+  const Context& context() const { return context_; }
 
  private:
   const Context& context_;
@@ -26,6 +27,7 @@ class Kernel final : public Pipeline {
 
   /// Throws `Unsupported` if the kernel needs too many registers for so large a block.
   FunctionHandle function_for(const Dim3& block) const;
+  std::uint32_t attribute(FunctionAttribute which) const;
   /// The part of its own workgroup memory that CUDA takes only as dynamic memory.
   std::uint32_t implicit_shared_bytes() const { return implicit_shared_bytes_; }
 

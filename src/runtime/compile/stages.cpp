@@ -11,6 +11,7 @@
 #include "runtime/compile/cache.hpp"
 #include "runtime/compile/compiler_library.hpp"
 #include "runtime/text.hpp"
+#include "runtime/trace_log.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -32,6 +33,7 @@ bool is_unchanged(const Dependency& dependency) try {
 }  // namespace
 
 Program translate(const Source& source, const CompileOptions& options) {
+  const TraceSpan span(analysis::EventKind::Compile, source.name, nullptr, source.text.size());
   const std::string key = digest("program " + compiler_identity() + serialize(options) + serialize(source));
   if (auto cached = find<Program>(key); cached && std::ranges::all_of(cached->dependencies, is_unchanged)) {
     return std::move(*cached);
@@ -43,6 +45,7 @@ Program translate(const Source& source, const CompileOptions& options) {
 
 Binary generate(const Source& source, const Program& program, const Target& target,
                 const Specialization& specialization) {
+  const TraceSpan span(analysis::EventKind::Compile, program.interface.entry, nullptr);
   const std::string key =
       digest("binary " + compiler_identity() + serialize(target) + serialize(specialization) + serialize(program));
   if (auto cached = find<Binary>(key)) return std::move(*cached);

@@ -66,7 +66,7 @@ void Translation::load_precompiled() {
   }
   require_workgroup_fits(program_.interface, device.info);
   require_workgroup_memory(program_.interface, device.info, packed->binary.workgroup_bytes);
-  precompiled_ = Variant::load(*device.backend, program_, packed->binary);
+  precompiled_ = Variant::load(*device.backend, program_, packed->binary, std::nullopt);
 }
 
 void Translation::require_complete() const {
@@ -108,7 +108,9 @@ std::shared_ptr<const Variant> Translation::variant(Specialization wanted, const
   require_workgroup_fits(program_.interface, backend.info());
   const Binary binary = generate(module_.source, program_, backend.target(), wanted);
   require_workgroup_memory(program_.interface, backend.info(), binary.workgroup_bytes);
-  return variants_.emplace_back(wanted, Variant::load(backend, program_, binary)).second;
+  return variants_
+      .emplace_back(wanted, Variant::load(backend, program_, binary, Recipe{module_.source, options_, wanted}))
+      .second;
 }
 
 KernelState::KernelState(std::shared_ptr<Module> module, const std::string& entry)

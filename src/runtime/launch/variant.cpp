@@ -44,7 +44,8 @@ static_assert(kFaults.size() == static_cast<std::size_t>(FaultKind::LoopLimit) +
 
 }  // namespace
 
-std::shared_ptr<const Variant> Variant::load(backend::Backend& backend, const Program& program, const Binary& binary) {
+std::shared_ptr<const Variant> Variant::load(backend::Backend& backend, const Program& program, const Binary& binary,
+                                             std::optional<Recipe> recipe) {
   const auto variant = std::make_shared<Variant>();
   variant->entry = program.interface.entry;
   variant->sites = binary.sites;
@@ -53,6 +54,8 @@ std::shared_ptr<const Variant> Variant::load(backend::Backend& backend, const Pr
   variant->merged_groups = binary.merged_groups;
   variant->loads_pointers = program.interface.loads_pointers;
   variant->prints = program.layout.print_buffer.has_value();
+  variant->layout = program.layout;
+  variant->recipe = std::move(recipe);
   variant->pipeline = backend.load(binary);
   const std::lock_guard lock(tags().mutex);
   variant->tag = ++tags().last;

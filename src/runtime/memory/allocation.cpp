@@ -4,6 +4,7 @@
 
 #include "core/diagnostics.hpp"
 #include "runtime/device_state.hpp"
+#include "runtime/trace_log.hpp"
 
 namespace lanewise::detail {
 namespace {
@@ -53,7 +54,7 @@ std::shared_ptr<Allocation> allocate(DeviceState& device, Allocation::Kind kind,
 }
 
 void Registry::add(const Allocation& allocation) {
-  trace(BufferEvent::Kind::Create, allocation, allocation.range.size);
+  trace_buffer(analysis::EventKind::Create, allocation, allocation.range.size);
   const std::lock_guard lock(mutex_);
   live_.insert(&allocation);
   live_bytes_ += allocation.range.size;
@@ -61,7 +62,7 @@ void Registry::add(const Allocation& allocation) {
 }
 
 void Registry::remove(const Allocation& allocation) {
-  trace(BufferEvent::Kind::Free, allocation, allocation.range.size);
+  trace_buffer(analysis::EventKind::Free, allocation, allocation.range.size);
   const std::lock_guard lock(mutex_);
   live_.erase(&allocation);
   live_bytes_ -= allocation.range.size;
@@ -110,22 +111,6 @@ std::vector<std::shared_ptr<Block>> Registry::blocks() const {
   blocks.reserve(live_.size());
   for (const Allocation* allocation : live_) blocks.push_back(allocation->block);
   return blocks;
-}
-
-void Registry::trace(BufferEvent::Kind kind, const Allocation& allocation, std::uint64_t bytes) {
-  if (!is_tracing() || allocation.kind == Allocation::Kind::Temporary) return;
-  const std::lock_guard lock(mutex_);
-  events_.push_back({kind, allocation.id, bytes});
-}
-
-std::vector<BufferEvent> Registry::events() const {
-  const std::lock_guard lock(mutex_);
-  return events_;
-}
-
-void Registry::clear_events() {
-  const std::lock_guard lock(mutex_);
-  events_ = {};
 }
 
 }  // namespace lanewise::detail

@@ -62,19 +62,11 @@ class Registry {
   /// Needs the queue's lock.
   std::vector<std::shared_ptr<Block>> blocks() const;
 
-  void set_tracing(bool on) { tracing_ = on; }
-  bool is_tracing() const { return tracing_.load(std::memory_order_relaxed); }
-  void trace(BufferEvent::Kind kind, const Allocation& allocation, std::uint64_t bytes);
-  std::vector<BufferEvent> events() const;
-  void clear_events();
-
  private:
   mutable std::mutex mutex_;
   std::unordered_set<const Allocation*> live_;
   std::uint64_t live_bytes_ = 0;
   std::atomic<std::uint64_t> version_ = 1;
-  std::atomic<bool> tracing_ = false;
-  std::vector<BufferEvent> events_;
 };
 
 /// A new allocation that holds the `size` bytes at `contents`, or zeros if that is null.

@@ -6,6 +6,7 @@
 #include "runtime/device_state.hpp"
 #include "runtime/memory/transfers.hpp"
 #include "runtime/text.hpp"
+#include "runtime/trace_log.hpp"
 
 namespace lanewise {
 namespace {
@@ -72,7 +73,7 @@ AnyBuffer Device::scratch(Element element, std::size_t count) const {
 AnyBuffer Device::upload(Element element, std::span<const std::byte> bytes) const {
   require_whole_elements(element, bytes.size());
   auto allocation = allocate(*state_, Allocation::Kind::Pooled, bytes.size(), bytes.data());
-  state_->buffers.trace(BufferEvent::Kind::Write, *allocation, bytes.size());
+  detail::trace_buffer(analysis::EventKind::Write, *allocation, bytes.size());
   return Access::buffer(std::move(allocation), bytes.size(), element);
 }
 

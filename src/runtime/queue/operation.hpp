@@ -23,14 +23,14 @@ struct Use {
   bool written = false;
   /// The parameter, or the range's part in a copy or fill.
   std::string_view name;
+  /// Lasts until the work has ended.
+  const backend::Memory* memory = allocation != nullptr ? allocation->range.memory : nullptr;
 
   bool overlaps(const Use& other) const {
     return size != 0 && other.size != 0 && address < other.address + other.size && other.address < address + size;
   }
   bool conflicts_with(const Use& other) const { return (written || other.written) && overlaps(other); }
-  backend::Range range() const {
-    return {allocation->range.memory, allocation->range.offset + (address - allocation->address), size};
-  }
+  backend::Range range() const { return {memory, memory != nullptr ? address - memory->address : 0, size}; }
 };
 
 /// All that work touches.

@@ -6,12 +6,25 @@
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/memory/transfers.hpp"
+#include "runtime/trace_log.hpp"
 
 namespace lanewise::detail {
 namespace {
 
+using analysis::EventKind;
+
 /// Up to this size, a transfer's cost is its latency.
 constexpr std::uint64_t kSmallBytes = 64 << 10;
+
+TraceSpan span_for(const Operation& operation, const DeviceInfo& device) {
+  if (const auto* copy = std::get_if<backend::Copy>(&operation.work)) {
+    return {EventKind::Copy, "copy", &device, copy->to.size};
+  }
+  if (const auto* fill = std::get_if<backend::Fill>(&operation.work)) {
+    return {EventKind::Fill, "fill", &device, fill->to.size};
+  }
+  return {EventKind::Launch, operation.variant->entry, &device};
+}
 
 }  // namespace
 
@@ -20,10 +33,10 @@ Queue::Queue(DeviceState& device)
 
 void Queue::accept(Footprint footprint) {
   for (const Use& use : footprint.uses) use.allocation->require_live();
-  if (!device_.buffers.is_tracing()) return;
+  if (!is_tracing()) return;
   for (const Use& use : footprint.uses) {
-    if (use.read) device_.buffers.trace(BufferEvent::Kind::Read, *use.allocation, use.size);
-    if (use.written) device_.buffers.trace(BufferEvent::Kind::Write, *use.allocation, use.size);
+    if (use.read) trace_buffer(EventKind::Read, *use.allocation, use.size);
+    if (use.written) trace_buffer(EventKind::Write, *use.allocation, use.size);
   }
 }
 
@@ -50,13 +63,17 @@ backend::Serial Queue::launch(Flight::Entry entry, Submit submit) {
   return serial;
 }
 
+Flight::Entry Queue::entry_for(Operation& operation) {
+  if (!operation.variant) return {};
+  const Flight::Place place = flight_.reserve();
+  operation.set_fault_record(place.record_address);
+  return {0, place.record, operation.prints(), operation.variant};
+}
+
 backend::Serial Queue::issue(Operation& operation) {
-  Flight::Entry entry;
-  if (operation.variant) {
-    const Flight::Place place = flight_.reserve();
-    operation.set_fault_record(place.record_address);
-    entry = {0, place.record, operation.prints(), operation.variant};
-  }
+  Flight::Entry entry = entry_for(operation);
+  if (is_watched())
+    return issue_alone(std::move(entry), std::array{&std::as_const(operation)}, inspector_.load()).serial;
   const backend::Command command = operation.command(hazards_.add(operation.footprint()).has_value());
   return launch(std::move(entry), [&] { return backend_.submit({&command, 1}); });
 }
@@ -65,12 +82,20 @@ backend::Serial Queue::issue(const DeviceStep& segment) {
   flight_.reserve();
   hazards_.close(Hazard::Requested);
   auto* record = reinterpret_cast<abi::FaultRecord*>(segment->fault_record->host());
-  return launch({0, record, segment->prints, segment}, [&] {
+  Flight::Entry entry{0, record, segment->prints, segment};
+  if (is_watched()) {
+    std::vector<const Operation*> operations;
+    operations.reserve(segment->operations.size());
+    for (const auto& operation : segment->operations) operations.push_back(operation.get());
+    return issue_alone(std::move(entry), operations, inspector_.load()).serial;
+  }
+  return launch(std::move(entry), [&] {
     return segment->replay ? segment->replay->issue(backend_, segment) : backend_.submit(segment->commands);
   });
 }
 
 backend::Serial Queue::issue_write(const Use& to, const void* from) {
+  const TraceSpan span(EventKind::Copy, "to device", &device_.info, to.size);
   hazards_.clear();
   hazards_.add({{&to, 1}});
   return launch({}, [&] { return std::max(backend_.write(to.range(), from), device_.issued.load()); });
@@ -121,6 +146,8 @@ void Queue::initialize(const Allocation& allocation, const void* contents) {
   // The backend moves much memory faster, but its write waits for whatever the device is doing.
   const bool is_busy_cpu = contents != nullptr && !backend_.info().is_gpu && backend_.completed() < device_.issued;
   if (block.host() != nullptr && (all.size <= kSmallBytes || is_busy_cpu)) {
+    const TraceSpan span(contents == nullptr ? EventKind::Fill : EventKind::Copy,
+                         contents == nullptr ? "fill" : "to device", &device_.info, all.size);
     contents == nullptr ? std::memset(block.host(), 0, all.size) : std::memcpy(block.host(), contents, all.size);
     return;
   }
@@ -140,7 +167,7 @@ void Queue::read(void* to, const Use& from) {
 /// The backend reads under the lock, so the wait for earlier work is made outside it.
 void Queue::read_now(void* to, const Use& from) {
   const Footprint footprint{{&from, 1}};
-  if (backend_.info().is_gpu && from.size != 0 && from.size <= kSmallBytes) {
+  if (backend_.info().is_gpu && from.size != 0 && from.size <= kSmallBytes && !is_tracing()) {
     // A copy behind the earlier work needs one round trip to the GPU; waiting and then reading needs two.
     const std::shared_ptr<Block> staging = device_.host_pool.allocate(from.size);
     const Allocation target(device_, Allocation::Kind::Temporary, staging, from.size);
@@ -157,6 +184,7 @@ void Queue::read_now(void* to, const Use& from) {
   conclude(device_.issued);
   const std::lock_guard lock(order_);
   accept(footprint);
+  const TraceSpan span(EventKind::Copy, "to host", &device_.info, from.size);
   if (from.size != 0) watching([&] { backend_.read(to, from.range()); });
 }
 
@@ -182,24 +210,44 @@ bool Queue::hand_to_stream(const Use& use, std::uintptr_t stream) {
   return handed;
 }
 
-double Queue::time(Operation& operation) {
-  double seconds = 0;
+bool Queue::is_watched() const { return is_tracing() || inspector_.load(std::memory_order_relaxed) != nullptr; }
+
+double Queue::run_alone(const Operation& operation, const Inspector& inspector, std::exception_ptr& failure) {
+  if (const backend::Serial earlier = device_.issued; earlier != 0) backend_.wait(earlier);
+  const double start = trace_clock();
+  TraceSpan span = span_for(operation, device_.info);
+  const Inspection seen = inspector && operation.variant ? inspector(device_, operation) : Inspection();
+  if (!failure) failure = seen.failure;
+  const backend::Command command = operation.command(true);
+  const double seconds = seen.has_run ? trace_clock() - start : backend_.time({&command, 1});
+  span.set_duration(seconds);
+  return seconds;
+}
+
+Queue::Watched Queue::issue_alone(Flight::Entry entry, std::span<const Operation* const> operations,
+                                  const Inspector& inspector) {
+  Watched result;
+  std::exception_ptr failure;
+  hazards_.close(Hazard::Requested);
+  result.serial = launch(std::move(entry), [&] {
+    for (const Operation* operation : operations) result.seconds += run_alone(*operation, inspector, failure);
+    return std::max(backend_.completed(), device_.issued.load());
+  });
+  if (failure) flight_.add_failure(result.serial, failure);
+  return result;
+}
+
+double Queue::time(Operation& operation, const Inspector& inspector) {
+  Watched result;
   in_turn(operation.footprint(), [&] {
     conclude(device_.issued);
     std::unique_lock lock(order_);
     accept(operation.footprint());
-    const Flight::Place place = flight_.reserve();
-    operation.set_fault_record(place.record_address);
-    const backend::Command command = operation.command(true);
-    hazards_.close(Hazard::Requested);
-    const backend::Serial serial = launch({0, place.record, operation.prints(), operation.variant}, [&] {
-      seconds = backend_.time({&command, 1});
-      return std::max(backend_.completed(), device_.issued.load());
-    });
+    result = issue_alone(entry_for(operation), std::array{&std::as_const(operation)}, inspector);
     lock.unlock();
-    conclude(serial);
+    conclude(result.serial);
   });
-  return seconds;
+  return result.seconds;
 }
 
 }  // namespace lanewise::detail

@@ -16,6 +16,21 @@
 
 namespace lanewise::detail {
 
+/// How a look at a launch went.
+struct Inspection {
+  /// If so, the device does not run it again.
+  bool has_run = false;
+  /// For the next wait.
+  std::exception_ptr failure;
+};
+
+/// Is given a launch once all earlier work has ended, under the queue's lock.
+using InspectorFunction = Inspection(DeviceState& device, const Operation& launch);
+using Inspector = std::function<InspectorFunction>;
+
+/// What a device has when it is opened.
+inline InspectorFunction* first_inspector = nullptr;
+
 /// Puts all of a device's work in order. Work goes straight to the backend from the caller's thread, unless it has host
 /// or timeline steps or conflicts with work that does: then it is held as a `Job`, which the queue's own thread issues.
 ///
@@ -32,7 +47,8 @@ class Queue {
   Ticket submit(std::span<const Step> steps, Footprint footprint);
   void write(const Use& to, const void* from);
   void read(void* to, const Use& from);
-  double time(Operation& operation);
+  double time(Operation& operation) { return time(operation, inspector_.load()); }
+  double time(Operation& operation, const Inspector& inspector);
   void call_on_host(Footprint footprint, const std::function<void()>& function);
   /// False where the backend has no streams.
   bool hand_to_stream(const Use& use, std::uintptr_t stream);
@@ -51,17 +67,29 @@ class Queue {
   void finish_at_exit() noexcept;
 
   bool is_lost() noexcept;
+  /// For every later launch; may be null.
+  void set_inspector(InspectorFunction* inspector) { inspector_ = inspector; }
 
  private:
+  struct Watched {
+    backend::Serial serial = 0;
+    double seconds = 0;
+  };
+
+  bool is_watched() const;
+
   // These need the lock.
   void accept(Footprint footprint);
   bool must_hold(Footprint footprint) const;
   std::shared_ptr<Job> hold(std::vector<Step> steps, Footprint footprint);
+  Flight::Entry entry_for(Operation& operation);
   backend::Serial issue(Operation& operation);
   backend::Serial issue(const DeviceStep& segment);
   backend::Serial issue_write(const Use& to, const void* from);
   template <typename Submit>
   backend::Serial launch(Flight::Entry entry, Submit submit);
+  Watched issue_alone(Flight::Entry entry, std::span<const Operation* const> operations, const Inspector& inspector);
+  double run_alone(const Operation& operation, const Inspector& inspector, std::exception_ptr& failure);
 
   /// Calls `work` once no held work conflicts with the footprint, before any later work that does, and waits for it.
   template <typename Work>
@@ -91,6 +119,7 @@ class Queue {
   backend::Backend& backend_;
   Flight flight_;
   std::atomic<bool> lost_ = false;
+  std::atomic<InspectorFunction*> inspector_ = first_inspector;
 
   std::mutex order_;
   HazardWindow hazards_{32};

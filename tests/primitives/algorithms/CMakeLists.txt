@@ -1,6 +1,6 @@
 lanewise_sources(sources .)
 lanewise_test(primitives ${sources} RUNTIME)
-target_link_libraries(test_primitives PRIVATE lanewise_primitives)
+target_link_libraries(test_primitives PRIVATE lanewise_primitives lanewise_analysis)
 
 foreach(bits 128 512)
   add_test(NAME primitives_vulkan_${bits} COMMAND test_primitives --gtest_filter=*.AnyWidth*/vulkan)

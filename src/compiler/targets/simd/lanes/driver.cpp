@@ -155,7 +155,7 @@ class Driver {
           gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index))
                                                      : builder_.CreateICmpNE(places(), splat(kDone));
           Value* is_ready = gang_.any(gang_.mask);
-          if (pieces_[index].wait == Wait::Subgroup)
+          if (schedule_.flow == Flow::Apart && pieces_[index].wait == Wait::Subgroup)
             is_ready = gang_.both(is_ready, gang_.all(builder_.CreateICmpUGE(places(), splat(index))));
           gang_.when(is_ready, run_gang);
         },

@@ -3,6 +3,7 @@
 
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "compiler/targets/simd/lanes/probes.hpp"
 #include "compiler/targets/simd/lanes/spans.hpp"
 #include "compiler/targets/simd/lanes/subgroup.hpp"
 
@@ -64,6 +65,8 @@ class PieceWriter {
       values_.set(&value, variables_.initial.at(value.getOperand(0)));
     } else if (isa<StoreInst>(value)) {
       variables_.store(value.getOperand(1), values_.narrowest(value.getOperand(0)));
+    } else if (is_probe(&value)) {
+      write_probe(gang_, values_, cast<CallInst>(value));
     } else if (is_prefetch(&value)) {
       write_prefetch(gang_, values_, cast<CallInst>(value));
     } else if (auto* fence = dyn_cast<FenceInst>(&value)) {
