@@ -105,13 +105,17 @@ inline void measure(const Case& which, const Trial& trial) {
   constexpr std::size_t kLeastRuns = 5;
   constexpr std::size_t kMostRuns = 101;
   constexpr double kEnoughSeconds = 0.01;
+  constexpr double kIdleSeconds = 0.2;
+  constexpr double kWarmUpSeconds = 0.3;
   const auto once = [&] {
     if (trial.reset) trial.reset();
     const auto start = std::chrono::steady_clock::now();
     trial.run();
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-  once();
+  // The first call compiles, and a GPU that stood idle meanwhile needs work to reach its full clock again.
+  const double warm_up = once() > kIdleSeconds ? kWarmUpSeconds : 0;
+  for (double total = 0; total < warm_up;) total += once();
   std::vector<double> times;
   for (double total = 0; times.size() < kLeastRuns || (total < kEnoughSeconds && times.size() < kMostRuns);) {
     total += times.emplace_back(once());

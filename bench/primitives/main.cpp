@@ -9,7 +9,9 @@ namespace {
 
 using namespace lanewise::primitives;
 
-std::vector<std::uint32_t*> fields_of(GroupShape& shape) { return {&shape.threads, &shape.items, &shape.groups}; }
+std::vector<std::uint32_t*> fields_of(GroupShape& shape) {
+  return {&shape.threads, &shape.items, &shape.groups, &shape.stashed};
+}
 
 void retune(Tuning& tuning, const std::string& name, const std::vector<std::string>& numbers) {
   std::map<std::string, std::vector<std::uint32_t*>> settings{{"map", fields_of(tuning.map)},
@@ -17,13 +19,15 @@ void retune(Tuning& tuning, const std::string& name, const std::vector<std::stri
                                                               {"scan", fields_of(tuning.scan)},
                                                               {"select", fields_of(tuning.select)},
                                                               {"histogram", fields_of(tuning.histogram)},
-                                                              {"prefetch", {&tuning.prefetch, &tuning.prefetch_bytes}},
+                                                              {"prefetch", {&tuning.prefetch_bytes}},
                                                               {"patience", {&tuning.patience}}};
   for (auto [width, sort] : {std::pair("32", &tuning.sort32), std::pair("64", &tuning.sort64)}) {
     settings[std::string("cut") + width] = fields_of(sort->cut);
     settings[std::string("finish") + width] = fields_of(sort->finish);
-    settings[std::string("buckets") + width] = {&sort->fill_percent, &sort->bins_per_thread, &sort->most_merged_tiles};
-    settings[std::string("variant") + width] = {&sort->variant, &sort->hard_groups};
+    settings[std::string("buckets") + width] = {&sort->fill_percent, &sort->items_per_bin, &sort->most_merged_tiles,
+                                                &sort->least_buckets};
+    settings[std::string("easy") + width] = fields_of(sort->easy);
+    settings[std::string("scatter") + width] = fields_of(sort->scatter);
   }
   for (std::size_t index = 0; index < numbers.size(); ++index)
     *settings.at(name).at(index) = std::stoul(numbers[index]);

@@ -32,7 +32,7 @@ class Chain {
       ticket = atomicAdd((u32*)words_, 1);
       if (ticket == gridDim.x - 1) store_relaxed((u32*)words_, 0u);
     }
-    __syncthreads();
+    meet();
     return ticket;
   }
 
@@ -62,11 +62,11 @@ class Chain {
           if (lane() == 0) siblings[level] = sum;
         }
       }
-      __syncthreads();
+      kInPlace ? __syncthreads() : meet();
       const u32 late = overdue;
       if (late == kNoTile && tile == mine) break;
       tile = late == kNoTile ? mine : late;
-      __syncthreads();
+      meet();
     }
     State prefix = algebra_.identity();
     for (u32 level = 0; level < levels; ++level) prefix = algebra_(siblings[level], prefix);

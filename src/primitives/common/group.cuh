@@ -15,6 +15,9 @@ DEVICE T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+/// A barrier for shared memory only. `__syncthreads` orders buffers too, which costs Vulkan a fence.
+DEVICE void meet() { __lw::barrier(1); }
+
 /// Atomic accesses that order nothing.
 template <class T>
 DEVICE T load_relaxed(const T* from) {
@@ -76,7 +79,7 @@ DEVICE T group_exclusive_sum(T value) {
   __shared__ T totals[kWarps];
   const T inclusive = warp_inclusive_scan(value, [](T a, T b) { return a + b; });
   if (lane() == kWarp - 1) totals[warp()] = inclusive;
-  __syncthreads();
+  meet();
   T before = 0;
   UNROLL for (u32 first = 0; first < kWarps; first += kWarp) {
     if (first + lane() < warp()) before += totals[first + lane()];
@@ -94,7 +97,7 @@ class Votes {
   DEVICE bool any(bool yes) {
     ++number_;
     if (yes) store_relaxed(&last_yes()[number_ % 2], number_);
-    __syncthreads();
+    meet();
     return last_yes()[number_ % 2] == number_;
   }
 

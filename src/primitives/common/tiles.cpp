@@ -9,6 +9,8 @@ namespace lanewise::primitives {
 namespace {
 
 constexpr std::uint32_t kWidestAccess = 16;
+constexpr std::uint32_t kSmallTile = 4096;
+constexpr std::uint32_t kLeastStashed = 4;
 
 /// Memory in which no word has a tag above `epoch`.
 struct ChainMemory {
@@ -53,8 +55,7 @@ KernelSpec spec_for(const Call& call, std::string_view file, GroupShape shape) {
   KernelSpec spec{.file = file, .faults = tuning_of(call.device()).faults};
   spec.prelude.reserve(1024);
   spec.define("THREADS", shape.threads).define("GROUPS", shape.groups);
-  spec.define("PREFETCH", tuning_of(call.device()).prefetch)
-      .define("PREFETCH_BYTES", tuning_of(call.device()).prefetch_bytes);
+  spec.define("PREFETCH_BYTES", tuning_of(call.device()).prefetch_bytes);
   return spec;
 }
 
@@ -67,17 +68,24 @@ Argument untyped(const std::optional<AnyBuffer>& buffer) {
 }
 
 TiledKernel::TiledKernel(Call& call, std::string_view file, GroupShape shape, const ItemCount& count,
-                         std::initializer_list<std::optional<AnyBuffer>> arrays)
+                         std::initializer_list<std::optional<AnyBuffer>> arrays, std::uint32_t widest_vector)
     : spec(spec_for(call, file, shape)), call_(call), threads_(shape.threads) {
+  if (shape.stashed != 0 && count.most() <= tuning_of(call.device()).small_size) {
+    shape.items = std::min(shape.items, kSmallTile / shape.threads - kLeastStashed);
+    shape.stashed = kLeastStashed;
+  }
   std::uint32_t widest = 4;
   for (const auto& array : arrays) widest = std::max(widest, array ? array->element().size : 0);
-  const std::uint32_t vector = kWidestAccess / widest;
-  const std::uint32_t rows = shape.items * 4 / kWidestAccess;
+  const std::uint32_t vector = std::min(kWidestAccess / widest, widest_vector);
+  const auto rows_of = [&](std::uint32_t items) { return items * 4 / widest / vector; };
   const bool is_aligned = std::ranges::all_of(
       arrays, [&](const auto& array) { return !array || array->address() % (vector * array->element().size) == 0; });
-  spec.define("ROWS", rows).define("VECTOR", vector).define("ALIGNED", is_aligned);
+  spec.define("ROWS", rows_of(shape.items))
+      .define("STASHED_ROWS", rows_of(shape.stashed))
+      .define("VECTOR", vector)
+      .define("ALIGNED", is_aligned);
   count.define(spec);
-  tile_size_ = threads_ * rows * vector;
+  tile_size_ = threads_ * (rows_of(shape.items) + rows_of(shape.stashed)) * vector;
   tiles_ = std::max<std::uint64_t>((count.most() + tile_size_ - 1) / tile_size_, 1);
 }
 

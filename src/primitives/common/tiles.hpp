@@ -18,11 +18,11 @@ Scalar offset_type(const Call& call, std::size_t size);
 /// A buffer as plain bytes, or a null pointer for none.
 Argument untyped(const std::optional<AnyBuffer>& buffer);
 
-/// A kernel in which each workgroup takes a `Tile` of some arrays.
+/// A kernel in which each workgroup takes a tile of some arrays.
 class TiledKernel {
  public:
   TiledKernel(Call& call, std::string_view file, GroupShape shape, const ItemCount& count,
-              std::initializer_list<std::optional<AnyBuffer>> arrays);
+              std::initializer_list<std::optional<AnyBuffer>> arrays, std::uint32_t widest_vector = 4);
 
   std::uint64_t tiles() const { return tiles_; }
   std::uint32_t tile_size() const { return tile_size_; }

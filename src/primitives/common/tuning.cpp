@@ -6,41 +6,44 @@
 namespace lanewise::primitives {
 namespace {
 
-/// Measured on an H100. Every kernel fits in 48 KiB of shared memory.
-constexpr Tuning kLargeGpu{
+// The next two were measured on an H100. Every kernel fits in 48 KiB of shared memory.
+constexpr Tuning kLargeCuda{
     .map = {256, 16, 1},
     .reduce = {256, 32, 4},
-    .scan = {256, 32, 4},
-    .select = {256, 32, 4},
+    .scan = {256, 32, 4, 32},
+    .rich_scan = {512, 16, 2},
+    .select = {256, 32, 4, 32},
     .histogram = {512, 16, 1},
-    .sort32 = {.cut = {512, 16, 2},
-               .finish = {512, 15, 2},
-               .bins_per_thread = 7,
-               .fill_percent = 62,
-               .most_merged_tiles = 72,
-               .most_mixed_buckets = 1056},
-    .sort64 = {.cut = {512, 12, 2},
-               .finish = {512, 15, 2},
-               .bins_per_thread = 7,
-               .fill_percent = 62,
-               .most_merged_tiles = 72,
-               .most_mixed_buckets = 1056},
-    .tile_order = TileOrder::ByGroup,
-    .patience = 2000,
+    .sort32 = {.cut = {512, 16, 2}, .scatter = {256, 32, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
+    .sort64 = {.cut = {512, 12, 2}, .scatter = {256, 24, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
+    .prefetch_bytes = 4 << 20,
+};
+
+/// Vulkan cannot be told how many registers to use, and smaller workgroups lose less when it takes many.
+constexpr Tuning kLargeVulkan{
+    .map = {256, 16, 1},
+    .reduce = {256, 32, 4},
+    .scan = {128, 64, 4, 44},
+    .rich_scan = {256, 16, 2},
+    .select = {128, 32, 4, 32},
+    .histogram = {512, 16, 1},
+    .sort32 = {.cut = {512, 16, 2}, .scatter = {256, 32, 2}, .finish = {512, 15, 2}, .easy = {256, 31, 2}},
+    .sort64 = {.cut = {512, 12, 2}, .scatter = {256, 24, 2}, .finish = {512, 15, 2}, .easy = {256, 31, 2}},
 };
 
 /// Fits in 24 KiB, and compiles quickly.
 Tuning modest_tuning(const Device& device) {
   const std::uint32_t threads = std::min(16 * warp_size(device), 256U);
-  const GroupShape shape{threads, 8, 1};
-  const SortTuning sort{.cut = shape,
+  const GroupShape plain{threads, 8, 1};
+  const GroupShape stashing{threads, 4, 1, 4};
+  const SortTuning sort{.cut = plain,
+                        .scatter = plain,
                         .finish = {threads, 7, 1},
-                        .bins_per_thread = 3,
+                        .easy = {threads, 7, 1},
                         .fill_percent = 55,
-                        .most_merged_tiles = 16,
                         .most_mixed_buckets = 128};
-  const bool is_gpu = device.info().is_gpu;
-  return {shape, shape, shape, shape, shape, sort, sort, is_gpu ? TileOrder::ByGroup : TileOrder::ByTicket, 200};
+  const TileOrder order = device.info().is_gpu ? TileOrder::ByGroup : TileOrder::ByTicket;
+  return {plain, plain, stashing, plain, stashing, plain, sort, sort, order, 200};
 }
 
 bool is_large_gpu(const DeviceInfo& info) {
@@ -56,7 +59,10 @@ Tuning& tuning_of(const Device& device) {
     Tuning tuning;
   };
   auto& chosen = state_of<Chosen>(device);
-  std::call_once(chosen.once, [&] { chosen.tuning = is_large_gpu(device.info()) ? kLargeGpu : modest_tuning(device); });
+  std::call_once(chosen.once, [&] {
+    const Tuning& large = device.info().kind == DeviceKind::Cuda ? kLargeCuda : kLargeVulkan;
+    chosen.tuning = is_large_gpu(device.info()) ? large : modest_tuning(device);
+  });
   return chosen.tuning;
 }
 

@@ -6,11 +6,11 @@ __global__ void __launch_bounds__(THREADS)
   const u64 items = item_count(size, count);
   if (blockIdx.x > last_tile_of(items)) return;
   const Stretch stretch(blockIdx.x, items);
-  Tile<A> first;
-  Tile<B> second;
+  Rows<A> first;
+  Rows<B> second;
   if (INPUTS > 0) first.load(a, stretch);
   if (INPUTS > 1) second.load(b, stretch);
-  Tile<Out> results = {};
+  Rows<Out> results = {};
   EACH_ROW EACH_COLUMN {
     if (!stretch.holds(row, column)) continue;
     const i64 index = stretch.index_of(row, column);

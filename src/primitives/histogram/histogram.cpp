@@ -4,6 +4,7 @@
 
 #include "primitives/common/functions.hpp"
 #include "primitives/common/host_items.hpp"
+#include "primitives/common/per_device.hpp"
 #include "primitives/common/tiles.hpp"
 #include "primitives/histogram/edges.hpp"
 
@@ -25,14 +26,34 @@ struct Histogram {
   Edges estimate;
 };
 
-Edges checked_edges(const Call& call, Scalar type, const std::pair<Number, Number>& range, std::size_t bins) {
+/// The device's latest bins, since a program mostly asks for the same again and an upload takes longer than counting.
+struct LatestBins {
+  std::mutex mutex;
+  std::tuple<Scalar, long double, long double, std::size_t> request;
+  std::optional<AnyBuffer> edges;
+  Edges estimate;
+};
+
+void cut_into_bins(const Call& call, Histogram& job, const std::pair<Number, Number>& range) {
+  constexpr std::size_t kMostKeptBins = 1 << 16;
   const long double low = real_of(range.first);
   const long double high = real_of(range.second);
   if (!std::isfinite(low) || !std::isfinite(high) || low >= high) {
     call.refuse(ErrorKind::Argument, "'range' is from {} to {}, but must be finite and rise", to_string(range.first),
                 to_string(range.second));
   }
-  return even_edges(type, low, high, bins);
+  const std::tuple request(job.type, low, high, job.counts.size());
+  auto& latest = state_of<LatestBins>(call.device());
+  const std::lock_guard lock(latest.mutex);
+  if (!latest.edges || latest.request != request) {
+    Edges made = even_edges(job.type, low, high, job.counts.size());
+    latest.edges = call.device().upload(Element::of(job.type), std::exchange(made.lowest, {})).read_only();
+    latest.estimate = std::move(made);
+    latest.request = request;
+  }
+  job.edges = latest.edges;
+  job.estimate = latest.estimate;
+  if (job.counts.size() > kMostKeptBins) latest.edges.reset();
 }
 
 void run_on_host(Call& call, const Histogram& job) {
@@ -55,7 +76,8 @@ void run_kernel(Call& call, const Histogram& job) {
   tiled.spec.type("Item", job.type).define("HAS_EDGES", job.edges.has_value()).define("OPERATOR", 0);
   tiled.spec.define("SHARED_BINS", shared_bins).define("COUNT_WORDS", job.counts.element().size / 4);
   const Kernel kernel = call.kernel(tiled.spec);
-  const std::uint64_t tiles_each = std::max({tiled.tiles() / kWantedGroups, 4 * shared_bins / tiled.tile_size(), 1UL});
+  const std::uint64_t tiles_each =
+      std::max({tiled.tiles() / kWantedGroups, 2 * std::min(bins, shared_bins) / tiled.tile_size(), 1UL});
   call.clear(job.counts);
   call.run(kernel, tiled.grid((tiled.tiles() + tiles_each - 1) / tiles_each), untyped(job.in), untyped(job.counts),
            job.count.most(), job.count.argument(), untyped(job.edges), bins,
@@ -78,10 +100,7 @@ void histogram(const Input& in, const Output& counts, const HistogramOptions& op
 
   Histogram job{call.input({in, "in"}), type, call.output({counts, "counts"}, counts.size()),
                 ItemCount(call, in.size(), options.count)};
-  if (options.range) {
-    job.estimate = checked_edges(call, type, *options.range, counts.size());
-    job.edges = call.device().upload(Element::of(type), std::exchange(job.estimate.lowest, {}));
-  }
+  if (options.range) cut_into_bins(call, job, *options.range);
   if (job.edges && job.edges->empty()) {
     call.clear(job.counts);
   } else if (call.on_cpu()) {

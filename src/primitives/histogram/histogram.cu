@@ -56,13 +56,13 @@ __global__ void __launch_bounds__(THREADS)
   const Bins bins{edges, bin_count, highest, scale, offset};
   const u32 own_bins = SHARED_BINS != 0 ? bin_count : 0;
   for (u32 bin = threadIdx.x; bin < own_bins; bin += kThreads) own[bin] = 0;
-  __syncthreads();
+  meet();
 
   const u64 items = item_count(size, count);
   const u32 end = lesser((blockIdx.x + 1) * tiles_each, last_tile_of(items) + 1);
   for (u32 tile = blockIdx.x * tiles_each; tile < end; ++tile) {
     const Stretch stretch(tile, items);
-    Tile<Item> values;
+    Rows<Item> values;
     values.load(in, stretch);
     EACH_ROW EACH_COLUMN {
       const u32 bin = stretch.holds(row, column) ? bins.of(values.at[row][column]) : kNoBin;
@@ -74,7 +74,7 @@ __global__ void __launch_bounds__(THREADS)
       }
     }
   }
-  __syncthreads();
+  meet();
   for (u32 bin = threadIdx.x; bin < own_bins; bin += kThreads) {
     if (own[bin] != 0) add_to(counts, bin, own[bin]);
   }

@@ -1,8 +1,6 @@
 // A reduction in one launch and in tree order. Items become `Value`s. With FINDS_INDEX the result is where the extreme
 // is.
-#include "common/algebra.cuh"
-#include "common/chain.cuh"
-#include "common/tile.cuh"
+#include "common/tile_scan.cuh"
 
 template <class T>
 struct IndexOfExtreme {
@@ -26,16 +24,9 @@ template <class Algebra, class StateAt>
 DEVICE auto reduce_tile(const Algebra& algebra, const StateAt& state_at) {
   using State = typename Algebra::State;
   __shared__ State warp_totals[kWarps];
-  const auto own = [&](u32 row) { return fold<kVector>(algebra, [&](u32 column) { return state_at(row, column); }); };
-  State total;
-  if constexpr (OPERATOR == 3) {
-    // A user's operator need not commute, so a whole row comes before the next.
-    total = fold<kRows>(algebra, [&](u32 row) { return warp_reduce(own(row), algebra); });
-  } else {
-    total = warp_reduce(fold<kRows>(algebra, own), algebra);
-  }
+  State total = warp_total<kRows, OPERATOR != 3>(algebra, state_at);
   if (lane() == 0) warp_totals[warp()] = total;
-  __syncthreads();
+  meet();
   if (warp() == 0) total = fold<kWarps>(algebra, [&](u32 other) { return warp_totals[other]; });
   return total;
 }
@@ -60,7 +51,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   auto total = algebra.identity();
   const auto earlier = chain.look_back(mine, is_last, [&](u32 tile) {
     const Stretch stretch(tile, items);
-    Tile<In> values;
+    Rows<In> values;
     values.load(in, stretch);
     return total = reduce_tile(algebra, [&](u32 row, u32 column) {
              const u64 index = stretch.index_of(row, column);

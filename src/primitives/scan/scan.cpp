@@ -30,7 +30,7 @@ void run_kernel(Call& call, const Scan& job, const Operator& op) {
   // A state with flags beside its value takes more registers.
   const std::size_t state_words = 1 + (op.kind == Operator::Custom ? 1 : 0) + (job.heads ? 1 : 0);
   GroupShape shape = tuning_of(call.device()).scan;
-  if (state_words > 1) shape.items = std::min(shape.items, 16U);
+  if (state_words > 1) shape = tuning_of(call.device()).rich_scan;
 
   TiledKernel kernel(call, "scan/scan.cu", shape, job.count, {job.in, job.out, job.heads});
   kernel.spec.type("In", *job.in.element().scalar).type("Out", type);

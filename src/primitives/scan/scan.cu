@@ -30,6 +30,25 @@ struct OneSegment {
   DEVICE State operator()(State a, State b) const { return {base(a.since_head, b.since_head)}; }
 };
 
+template <u32 kCount>
+struct Part {
+  static_assert(!SEGMENTED || (kStashedRows == 0 && kCount * kVector <= 32), "heads are kept in one register");
+
+  Rows<In, kCount, IN_PLACE> values;
+  u32 head_bits = 0;
+
+  DEVICE bool is_head(u32 row, u32 column) const { return SEGMENTED && (head_bits >> row * kVector + column & 1); }
+
+  DEVICE void load(const In* in, const Head* heads, Stretch stretch) {
+    values.load(in, stretch);
+    if (!SEGMENTED) return;
+    Rows<Head, kCount> flags;
+    flags.load(heads, stretch);
+    head_bits = 0;
+    EACH_ROW_OF(kCount) EACH_COLUMN head_bits |= u32(flags.at[row][column] != 0) << row * kVector + column;
+  }
+};
+
 __global__ void __launch_bounds__(THREADS, GROUPS)
     scan(const In* in, Out* out, const Head* heads, u64 size, const Count* count, Combine combine, Out initial,
          u32 has_initial, u64* chain_words, u32 epoch) {
@@ -45,49 +64,58 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   const u64 items = item_count(size, count);
   const u32 mine = chain.take_tile();
   if (mine > last_tile_of(items)) return;
-  prefetch_ahead(in, u64(mine) * kTileSize, kTileSize, items);
+  prefetch_ahead<kTileSize>(in, u64(mine) * kTileSize, kTileSize, items);
 
   const auto start = has_initial ? base.lift(initial) : base.identity();
-  Tile<In, IN_PLACE> values;
-  u64 head_bits = 0;
-  const auto is_head = [&](u32 row, u32 column) { return SEGMENTED && (head_bits >> row * kVector + column & 1); };
-  const auto value_at = [&](u32 row, u32 column) { return base.lift(Out(values.at[row][column])); };
-
   // Items past the end come after every real one, so only a user's operator must be kept from them.
   const auto is_real = [](Stretch stretch, u32 row, u32 column) { return OPERATOR != 3 || stretch.holds(row, column); };
-
-  TileScan<Algebra> within{{base}};
-  const State earlier = chain.template look_back<IN_PLACE>(mine, true, [&](u32 tile) {
-    const Stretch stretch(tile, items);
-    values.load(in, stretch);
-    if (SEGMENTED) {
-      Tile<Head> flags;
-      flags.load(heads, stretch);
-      head_bits = 0;
-      EACH_ROW EACH_COLUMN head_bits |= u64(flags.at[row][column] != 0) << row * kVector + column;
-    }
-    return within.run([&](u32 row, u32 column) {
+  const auto states_of = [&](const auto& part, Stretch stretch) {
+    return [&part, stretch, base, start, is_real](u32 row, u32 column) {
       State state = Algebra::identity();
-      if (is_real(stretch, row, column)) state.since_head = value_at(row, column);
+      if (is_real(stretch, row, column)) state.since_head = base.lift(Out(part.values.at[row][column]));
 #if SEGMENTED
-      state.has_head = is_head(row, column);
+      state.has_head = part.is_head(row, column);
       if (state.has_head) state.since_head = base(start, state.since_head);
 #endif
       return state;
-    });
+    };
+  };
+
+  __shared__ Rows<In>::Vector stash[kStashedRows != 0 ? kStashedRows : 1][kStashedRows != 0 ? kThreads : 1];
+  Part<kRows> held;
+  TileScan<Algebra> within{{base}};
+  const State earlier = chain.template look_back<IN_PLACE>(mine, true, [&](u32 tile) {
+    constexpr bool kCommutes = OPERATOR == 0 && !SEGMENTED;
+    const Stretch stretch(tile, items);
+    Part<kStashedRows> first;
+    first.load(in, heads, stretch);
+    EACH_ROW_OF(kStashedRows) stash[row][threadIdx.x] = first.values.packed(row);
+    const State of_first = warp_total<kStashedRows, kCommutes>(within.algebra, states_of(first, stretch));
+    held.load(in, heads, stretch.after(kStashedRows));
+    const State of_held = warp_total<kRows, kCommutes>(within.algebra, states_of(held, stretch.after(kStashedRows)));
+    return within.start(within.algebra(of_first, of_held));
   });
 
-  const Stretch stretch(mine, items);
-  const State prefix = within.algebra(State{start}, earlier);
-  Tile<Out, IN_PLACE> results;
-  EACH_ROW {
-    auto running = within.before(prefix, row).since_head;
-    EACH_COLUMN {
-      if (is_head(row, column)) running = start;
-      const auto exclusive = running;
-      if (is_real(stretch, row, column)) running = base(running, value_at(row, column));
-      results.at[row][column] = base.lower(EXCLUSIVE ? exclusive : running);
+  within.follow(within.algebra(State{start}, earlier));
+  const auto scan_rows = [&]<u32 kCount>(const Part<kCount>& part, Stretch stretch) {
+    const auto state_at = states_of(part, stretch);
+    Rows<Out, kCount, IN_PLACE> results;
+    EACH_ROW_OF(kCount) {
+      State running = within.next_row(row_total(within.algebra, row, state_at));
+      EACH_COLUMN {
+        const auto exclusive = part.is_head(row, column) ? start : running.since_head;
+        running = within.algebra(running, state_at(row, column));
+        results.at[row][column] = base.lower(EXCLUSIVE ? exclusive : running.since_head);
+      }
     }
+    results.store(out, stretch);
+  };
+  const Stretch stretch(mine, items);
+  // The registers are full, so the stash leaves a row at a time.
+  _Pragma("unroll 2") for (u32 row = 0; row < kStashedRows; ++row) {
+    Part<1> part;
+    part.values.unpack(0, stash[row][threadIdx.x]);
+    scan_rows(part, stretch.after(row));
   }
-  results.store(out, stretch);
+  scan_rows(held, stretch.after(kStashedRows));
 }

@@ -19,12 +19,17 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   const u64 items = item_count(size, count);
   const u32 mine = chain.take_tile();
   if (mine > last_tile_of(items)) return;
-  prefetch_ahead(in, u64(mine) * kTileSize, kTileSize, items);
+  prefetch_ahead<kTileSize>(in, u64(mine) * kTileSize, kTileSize, items);
 
-  Tile<Item> own;
+  Rows<Item> own;
   u64 head_bits;
   const auto is_head = [&](u32 row, u32 column) { return (head_bits >> row * kVector + column & 1) != 0; };
+  const auto state_at = [&](Stretch stretch, u32 row, u32 column) {
+    const bool starts = is_head(row, column);
+    return Heads::State{starts, starts ? Offset(stretch.index_of(row, column)) : 0};
+  };
   TileScan<Heads> within;
+  Heads::State total;
   const Heads::State earlier = chain.look_back(mine, true, [&](u32 tile) {
     const Stretch stretch(tile, items);
     own.load(in, stretch);
@@ -35,15 +40,15 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
                                                                      : index == 0 || own.at[row][0] != in[index - 1]);
       head_bits |= u64(starts) << row * kVector + column;
     }
-    return within.run([&](u32 row, u32 column) {
-      const bool starts = is_head(row, column);
-      return Heads::State{starts, starts ? Offset(stretch.index_of(row, column)) : 0};
-    });
+    const auto state_here = [&](u32 row, u32 column) { return state_at(stretch, row, column); };
+    return total = within.start(warp_total<kRows, true>(Heads(), state_here));
   });
 
   const Stretch stretch(mine, items);
+  const auto state_here = [&](u32 row, u32 column) { return state_at(stretch, row, column); };
+  within.follow(earlier);
   EACH_ROW {
-    Heads::State before = within.before(earlier, row);
+    Heads::State before = within.next_row(row_total(Heads(), row, state_here));
     EACH_COLUMN {
       if (!is_head(row, column)) continue;
       const Offset index = stretch.index_of(row, column);
@@ -53,7 +58,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
     }
   }
   if (mine == last_tile_of(items) && threadIdx.x == 0) {
-    const Heads::State all = Heads()(earlier, within.total);
+    const Heads::State all = Heads()(earlier, total);
     if (all.count != 0) lengths[all.count - 1] = items - all.last;
     *runs = all.count;
   }

@@ -27,7 +27,7 @@ Selection checked_selection(Call& call, const Input& in, const Output& out, cons
 void run_kernel(Call& call, const Selection& job, Scalar type, const std::optional<AnyBuffer>& mask,
                 const Expression& expression) {
   const Scalar offset = offset_type(call, job.count.most());
-  TiledKernel kernel(call, "select/select.cu", tuning_of(call.device()).select, job.count, {job.in, mask});
+  TiledKernel kernel(call, "select/select.cu", tuning_of(call.device()).select, job.count, {job.in, mask}, 1);
   kernel.spec.type("Item", type).type("Kept", *job.kept.element().scalar).type("Offset", offset);
   kernel.spec.type("Mask", word_of(mask ? mask->element().size : 1)).define("MASKED", mask.has_value());
   const Signature signature{"Predicate", "predicate", "const Item a, const i64 i", type};
@@ -88,9 +88,7 @@ void run_length_encode(const Input& in, const Output& values, const Output& leng
     });
   } else {
     const Scalar offset = offset_type(call, in.size());
-    GroupShape shape = tuning_of(call.device()).select;
-    shape.items = std::min(shape.items, 16U);
-    TiledKernel kernel(call, "select/run_lengths.cu", shape, count, {items});
+    TiledKernel kernel(call, "select/run_lengths.cu", tuning_of(call.device()).rich_scan, count, {items});
     kernel.spec.type("Item", type).type("Length", length_type).type("Runs", runs_type).type("Offset", offset);
     kernel.run_chained(2 * size_of(offset), {items, firsts, sizes, total, in.size(), count.argument()});
   }

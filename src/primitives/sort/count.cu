@@ -13,7 +13,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   const Classifier classifier(plan, splitters + u64(chunk.segment) * shape.max_fanout, tree);
   const u32 tiles = (chunk.size + kCapacity - 1) / kCapacity;
   for (u32 tile = 0; tile < tiles; ++tile) counts[tile][threadIdx.x] = 0;
-  __syncthreads();
+  meet();
 
   for (u32 tile = 0; tile < tiles; ++tile) {
     const Part part(chunk, tile);
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
       share.each([&](u32 item) { atomicAdd(&counts[tile][buckets[item]], 1); });
     }
   }
-  __syncthreads();
+  meet();
 
   const u32 bucket = threadIdx.x;
   u32 total = 0;

@@ -26,7 +26,7 @@ DEVICE bool equalize_once(WordMemory& memory, Key (&numbers)[kItems], u32 size, 
     if (sizeof(Key) == 8) store_relaxed(&highs[cell], high_of(item));
     store_relaxed(&is_mixed[cell], 0u);
   });
-  __syncthreads();
+  meet();
   if (!scan_bins(memory, kCrowd, votes)) return false;
 
   Share(size).each([&](u32 item) {
@@ -35,7 +35,7 @@ DEVICE bool equalize_once(WordMemory& memory, Key (&numbers)[kItems], u32 size, 
       store_relaxed(&is_mixed[cell], 1u);
     }
   });
-  __syncthreads();
+  meet();
   const Key place_step = Key(((1u << 32 - kCellBits) - 1) / size) << kKeyBits - 32;
   const Share share(size);
   share.each([&](u32 item) {
@@ -47,21 +47,21 @@ DEVICE bool equalize_once(WordMemory& memory, Key (&numbers)[kItems], u32 size, 
     numbers[item] = (Key(start) << kKeyBits - kRankBits) + (fraction >> kLostBits) * count +
                     u32(fraction) % (1 << kLostBits) * (count >> kLostBits);
   });
-  __syncthreads();
+  meet();
   return true;
 }
 
 /// The bins are clear before and after. Gives a bound on the numbers' top 32 bits.
 DEVICE u32 equalize(WordMemory& memory, Key (&numbers)[kItems], u32 size, Votes& votes) {
   // Each pass looks this much closer at a crowd.
-  constexpr u32 kMostPasses = kKeyBits / (kCellBits - 1) + 1;
+  constexpr u32 kMostPasses = kKeyBits / (kCellBits - 3) + 2;
   u32 bound = ~0u;
   bool changed = true;
   _Pragma("nounroll") for (u32 pass = 0; changed && pass < kMostPasses; ++pass) {
     changed = equalize_once(memory, numbers, size, votes);
     if (changed) bound = size << 32 - kRankBits;
     clear_bins(memory);
-    __syncthreads();
+    meet();
   }
   return bound;
 }

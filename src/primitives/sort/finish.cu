@@ -5,7 +5,7 @@
 #include "sort/merge.cuh"
 #include "sort/sort_tile.cuh"
 
-enum { kTiles, kBuckets, kEasyBuckets, kHardBuckets };
+enum { kTiles, kBuckets, kEasyBuckets };
 
 struct Bucket {
   Arrays own;
@@ -23,8 +23,8 @@ DEVICE void sort_bucket(WordMemory& memory, const Bucket& bucket, bool from_spar
   const Offset size = bucket.size;
   const u32 merges = size > kCapacity ? (bit_width(Offset((size - 1) / kCapacity)) + kWayBits - 1) / kWayBits : 0;
   for (Offset first = 0; first < size; first += kCapacity) {
-    sort_tile<HAS_VALUES>(memory, bucket.in(from_spare) + first, bucket.in(merges % 2) + first,
-                          lesser<Offset>(size - first, kCapacity), order, votes);
+    sort_tile(memory, bucket.in(from_spare) + first, bucket.in(merges % 2) + first,
+              lesser<Offset>(size - first, kCapacity), order, votes);
     __syncthreads();
   }
   for (u32 done = 0; done < merges; ++done) {
@@ -38,10 +38,10 @@ DEVICE void sort_bucket(WordMemory& memory, const Bucket& bucket, bool from_spar
 }
 
 /// `uses_spare` says that tiles go to the spare arrays, or that buckets come from there. `hard` is the number of hard
-/// buckets, and then their indices.
+/// buckets, and then their indices; with `only_hard`, the workgroups share out those.
 __global__ void __launch_bounds__(THREADS, GROUPS)
     finish(Key* keys, Value* values, Key* spare_keys, Value* spare_values, u32 uses_spare, const Offset* bounds,
-           u32* hard, u64 all, const Count* count, Key flip, Key mask) {
+           u32* hard, u32 only_hard, u64 all, const Count* count, Key flip, Key mask) {
   __shared__ WordMemory memory;
   const Order order{flip, mask};
   const auto bound = [&](u32 index) -> Offset {
@@ -52,9 +52,10 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
     return Bucket{Arrays{keys, values} + begin, Arrays{spare_keys, spare_values} + begin, bound(index + 1) - begin};
   };
   Votes votes;
-  if constexpr (WORK == kHardBuckets) {
-    for (u32 next = blockIdx.x; next < hard[0]; next += gridDim.x) {
-      sort_bucket(memory, bucket_at(hard[1 + next]), uses_spare, order, votes);
+  if constexpr (WORK == kBuckets) {
+    const u32 buckets = only_hard ? hard[0] : gridDim.x;
+    for (u32 next = blockIdx.x; next < buckets; next += gridDim.x) {
+      sort_bucket(memory, bucket_at(only_hard ? hard[1 + next] : +next), uses_spare, order, votes);
     }
     return;
   }
@@ -62,16 +63,13 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   const Bucket bucket = bucket_at(blockIdx.x);
   if (bucket.size == 0) return;
   if constexpr (WORK == kTiles) {
-    sort_tile<HAS_VALUES>(memory, bucket.own, bucket.in(uses_spare), bucket.size, order, votes);
-  } else if constexpr (WORK == kBuckets) {
-    sort_bucket(memory, bucket, uses_spare, order, votes);
+    sort_tile(memory, bucket.own, bucket.in(uses_spare), bucket.size, order, votes);
   } else if constexpr (WORK == kEasyBuckets) {
     const Arrays from = bucket.in(uses_spare);
     const u32 size = lesser<Offset>(bucket.size, kCapacity);
-    prefetch_ahead(from.keys, 0, size, all - bound(blockIdx.x));
-    if (HAS_VALUES) prefetch(from.values, 0, size, size);
-    const bool is_done =
-        size == bucket.size && sort_tile<HAS_VALUES, true>(memory, from, bucket.own, size, order, votes);
+    prefetch_ahead<kCapacity>(from.keys, 0, size, all - bound(blockIdx.x));
+    if (kHasValues) prefetch_ahead<kCapacity>(from.values, 0, size, all - bound(blockIdx.x));
+    const bool is_done = size == bucket.size && sort_tile<true>(memory, from, bucket.own, size, order, votes);
     if (!is_done && threadIdx.x == 0) hard[1 + atomicAdd(hard, 1)] = blockIdx.x;
   }
 }

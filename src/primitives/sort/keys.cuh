@@ -1,6 +1,16 @@
 // Keys and values, as `Key` and `Value` words, and how a workgroup holds ITEMS of them in each thread.
 #include "common/group.cuh"
 
+#ifndef VALUE_BYTES
+#define VALUE_BYTES 0
+#endif
+#if VALUE_BYTES == 8
+using Value = u64;
+#else
+using Value = u32;
+#endif
+
+constexpr bool kHasValues = VALUE_BYTES != 0;
 constexpr u32 kItems = ITEMS;
 constexpr u32 kCapacity = kThreads * kItems;
 constexpr u32 kKeyBits = 8 * sizeof(Key);
@@ -81,9 +91,9 @@ class Share {
   template <bool kAll, class T, class SourceOf>
   DEVICE void exchange(T (&items)[kItems], u32* shared, const SourceOf& source_of) const {
     UNROLL for (u32 shift = 0; shift < 8 * sizeof(T); shift += 32) {
-      if (shift != 0) __syncthreads();
+      if (shift != 0) meet();
       if (kAll || !is_empty()) EACH_ITEM in(shared, item) = u32(items[item] >> shift);
-      __syncthreads();
+      meet();
       if (!kAll && is_empty()) continue;
       EACH_ITEM items[item] = items[item] & ~(T(~0u) << shift) | T(at_byte(shared, source_of(item))) << shift;
     }

@@ -65,9 +65,11 @@ class Classifier {
  public:
   /// A barrier must follow. The tree is laid out level by level, so that its top has no bank conflicts.
   DEVICE Classifier(const Plan& plan, const Key* splitters, Key* tree) : plan_(plan), tree_(tree) {
-    const u32 rank = threadIdx.x;
-    if (rank == 0 || rank >> plan.depth != 0) return;
-    tree[((1u << plan.depth) + rank) >> __ffs(rank)] = rank < plan.fanout ? splitters[rank - 1] : ~Key(0);
+    UNROLL for (u32 first = 0; first < kMaxFanout; first += kThreads) {
+      const u32 rank = first + threadIdx.x;
+      if (rank == 0 || rank >> plan.depth != 0) continue;
+      tree[((1u << plan.depth) + rank) >> __ffs(rank)] = rank < plan.fanout ? splitters[rank - 1] : ~Key(0);
+    }
   }
 
   DEVICE void classify(const Key (&keys)[kItems], Order order, u32 (&buckets)[kItems]) const {

@@ -9,8 +9,8 @@ namespace {
 
 /// After the first level, a segment this much larger than planned can still be cut finely enough.
 constexpr double kHeadroom = 1.6;
-/// A small sort is quickest with small buckets, about this many, for all the multiprocessors.
-constexpr std::uint64_t kWantedBuckets = 128;
+/// Of the items' size, the most that the tables of counts may take.
+constexpr double kTableShare = 0.046;
 constexpr std::uint64_t kWantedChunks = 2048;
 /// Past this, two rounds of merging are quicker than one.
 constexpr std::uint64_t kMostWays = 13;
@@ -40,13 +40,17 @@ std::vector<std::uint32_t> plan_merges(std::uint64_t tiles) {
   return rounds;
 }
 
-std::vector<Level> plan_levels(std::uint64_t size, const SortTuning& tuning) {
+std::vector<Level> plan_levels(std::uint64_t size, std::uint32_t item_bytes, std::uint32_t offset_bytes,
+                               const SortTuning& tuning) {
   const std::uint64_t capacity = tuning.finish.capacity();
   const std::uint64_t fullest = capacity * tuning.fill_percent / 100;
-  const std::uint64_t last_bucket_size = std::clamp(size / kWantedBuckets, fullest / 4, fullest);
+  const std::uint64_t last_bucket_size = std::clamp(size / tuning.least_buckets, fullest / 4, fullest);
   const double buckets = std::ceil(static_cast<double>(size) / static_cast<double>(last_bucket_size));
 
-  const std::uint32_t widest = tuning.cut.threads;
+  // A tile has 16 bits for each bucket, and its chunk an offset.
+  const double affordable =
+      kTableShare * tuning.cut.capacity() * item_bytes / (2 + 1.0 * offset_bytes / kMaxTilesPerChunk);
+  const std::uint32_t widest = std::min(static_cast<std::uint32_t>(affordable) / 8 * 8, tuning.cut.threads);
   const double later_widest = std::floor(widest / kHeadroom);
   int count = 1;
   while (widest * std::pow(later_widest, count - 1) < buckets) ++count;
@@ -60,7 +64,7 @@ std::vector<Level> plan_levels(std::uint64_t size, const SortTuning& tuning) {
     shape.buckets = static_cast<std::uint32_t>(size / shape.bucket_size + shape.segments);
     shape.tiles_per_chunk = tiles_per_chunk(size, shape.tile_size);
     shape.chunks = static_cast<std::uint32_t>(size / (shape.tile_size * shape.tiles_per_chunk) + shape.segments);
-    const std::uint32_t wanted = index == 0 ? shape.buckets : static_cast<std::uint32_t>(2 * fanout);
+    const std::uint32_t wanted = index == 0 ? shape.buckets : static_cast<std::uint32_t>(kHeadroom * fanout + 8);
     shape.max_fanout = std::min((wanted + 7) / 8 * 8, widest);
     const double room = index == count - 1 ? static_cast<double>(capacity) / shape.bucket_size : kHeadroom;
     shape.samples_per_bucket = samples_per_bucket(room);

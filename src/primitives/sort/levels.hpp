@@ -31,6 +31,7 @@ struct Level {
 /// How many runs each round merges into one, to make one of `tiles`.
 std::vector<std::uint32_t> plan_merges(std::uint64_t tiles);
 
-std::vector<Level> plan_levels(std::uint64_t size, const SortTuning& tuning);
+std::vector<Level> plan_levels(std::uint64_t size, std::uint32_t item_bytes, std::uint32_t offset_bytes,
+                               const SortTuning& tuning);
 
 }  // namespace lanewise::primitives

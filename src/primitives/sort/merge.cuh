@@ -23,14 +23,17 @@ DEVICE void merge_item(Arrays from, Arrays to, Offset size, Offset run, u32 ways
       target -= next[i];
     }
     for (Offset step = Offset(1) << (bit_width(run) - 1) % (8 * sizeof(Offset)); step != 0; step /= 2) {
+      // No branches, so that the loads overlap.
+      Key probes[kAtOnce];
+      UNROLL for (u32 i = 0; i < kAtOnce; ++i) probes[i] = from.keys[lesser<Offset>(next[i] + step, ends[i]) - 1];
       UNROLL for (u32 i = 0; i < kAtOnce; ++i) {
-        const bool is_inside = step <= ends[i] - next[i];
-        const Key other = order(from.keys[is_inside ? next[i] + step - 1 : place]);
-        if (is_inside && (is_earlier[i] ? other <= number : other < number)) next[i] += step;
+        const Key other = order(probes[i]);
+        const bool goes_first = (other < number) | (other == number) & is_earlier[i];
+        next[i] = goes_first ? lesser<Offset>(next[i] + step, ends[i]) : +next[i];
       }
     }
     UNROLL for (const Offset end : next) target += end;
   }
   to.keys[target] = key;
-  if (HAS_VALUES) to.values[target] = from.values[place];
+  if (kHasValues) to.values[target] = from.values[place];
 }

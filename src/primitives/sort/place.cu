@@ -50,7 +50,7 @@ __global__ void __launch_bounds__(THREADS) place(Shape shape, u32 columns, const
   }
   sums[threadIdx.x] = sum;
   starts[threadIdx.x] = plan.begin + group_exclusive_sum(total);
-  __syncthreads();
+  meet();
 
   Offset next = starts[bucket];
   for (u32 other = threadIdx.x % columns; other < threadIdx.x; other += columns) next += sums[other];

@@ -1,5 +1,5 @@
 // A level's first step: each workgroup sorts a sample of one segment, and plans from it how the segment is cut.
-// Without HAS_BOUNDS there is one segment, of all the items.
+// Without `has_bounds` there is one segment, of all the items.
 #include "common/count.cuh"
 #include "sort/level.cuh"
 #include "sort/sort_tile.cuh"
@@ -52,13 +52,14 @@ DEVICE void fit_ranges(Plan& plan, Key low, Key high) {
 
 /// `spare` is the array that this level fills later. `least_spread` has 32 bits of fraction.
 __global__ void __launch_bounds__(THREADS)
-    sample(const Key* keys, Key* spare, const Offset* bounds, u64 all, const Count* count, Key flip, Key mask,
-           Shape shape, u64 least_spread, u32 seed, Plan* plans, Chunk* chunks, Key* splitters, Offset* totals) {
+    sample(const Key* keys, Key* spare, const Offset* bounds, u32 has_bounds, u64 all, const Count* count, Key flip,
+           Key mask, Shape shape, u64 least_spread, u32 seed, Plan* plans, Chunk* chunks, Key* splitters,
+           Offset* totals) {
   __shared__ WordMemory memory;
   const Order order{flip, mask};
   Plan plan = {};
-  plan.begin = HAS_BOUNDS ? bounds[blockIdx.x] : 0;
-  plan.end = HAS_BOUNDS ? bounds[blockIdx.x + 1] : item_count(all, count);
+  plan.begin = has_bounds ? bounds[blockIdx.x] : 0;
+  plan.end = has_bounds ? bounds[blockIdx.x + 1] : item_count(all, count);
   list_chunks(plan, shape, chunks);
   number_buckets(plan, shape);
   const u64 row = u64(blockIdx.x) * shape.max_fanout;
@@ -70,7 +71,7 @@ __global__ void __launch_bounds__(THREADS)
     Key* const sorted = spare + plan.begin;
     Votes votes;
     draw_sample(keys + plan.begin, segment_size, sorted, size, mix(seed + blockIdx.x));
-    sort_tile<false>(memory, {sorted, nullptr}, {sorted, nullptr}, size, order, votes);
+    sort_tile(memory, {sorted, nullptr}, {sorted, nullptr}, size, order, votes);
     __syncthreads();
 
     const auto quantile = [&](u32 i) { return order(sorted[lesser(i * size / plan.fanout, size - 1)]); };

@@ -23,13 +23,16 @@ std::uint32_t next_seed() {
   return seed += 0x9e3779b9;
 }
 
+/// Threads that each take an odd number of neighbouring words meet in no bank.
+std::uint32_t odd_at_most(std::uint32_t number) { return (number - 1) | 1; }
+
 struct Arrays {
   Argument keys;
   Argument values;
 };
 
 /// What finish.cu sorts. Many buckets go through a lean kernel first, which lists those that it finds hard.
-enum class Finish : std::uint8_t { Tiles, Buckets, EasyBuckets, HardBuckets };
+enum class Finish : std::uint8_t { Tiles, Buckets, EasyBuckets };
 
 /// What one level's kernels hand one another.
 enum Table : std::uint8_t { kPlans, kChunks, kSplitters, kTotals, kChunkOffsets, kTileOffsets, kTables };
@@ -50,7 +53,6 @@ class Sorter {
     const std::uint64_t all = UINT64_MAX >> (64 - bits);
     mask_ = all >> (bits - order.end_bit) & all << order.begin_bit;
     flip_ = (order.descending ? all : 0) ^ (is_signed(key_type_) ? all ^ all >> 1 : 0);
-    has_bare_keys_ = !is_float(key_type_) && mask_ == all;
   }
 
   void run() {
@@ -72,7 +74,7 @@ class Sorter {
     finish(Finish::Tiles, tiles, in_spare);
     std::uint32_t run = tuning_.finish.capacity();
     for (const std::uint32_t ways : rounds) {
-      KernelSpec merge = spec("sort/merge.cu", {kMergeThreads, 1, 1});
+      KernelSpec merge = moving(spec("sort/merge.cu", {kMergeThreads, 1, 1}));
       count_.define(merge);
       call_.run(call_.kernel(merge), threads(count_.most()).block(kMergeThreads), arrays(in_spare).keys,
                 arrays(in_spare).values, arrays(!in_spare).keys, arrays(!in_spare).values, count_.most(),
@@ -83,7 +85,8 @@ class Sorter {
   }
 
   void cut_and_sort_buckets() {
-    const std::vector<Level> levels = plan_levels(count_.most(), tuning_);
+    const std::vector<Level> levels =
+        plan_levels(count_.most(), size_of(key_type_) + value_bytes_, size_of(offset_), tuning_);
     std::size_t most = 0;
     for (const Level& level : levels) most = std::max(most, table_offsets(level.shape).back());
     tables_ = call_.scratch(Element{}, most);
@@ -97,39 +100,36 @@ class Sorter {
     hard_ = call_.scratch(Scalar::U32, 1 + buckets);
     call_.clear(hard_->view(0, 1));
     finish(Finish::EasyBuckets, buckets, in_spare);
-    finish(Finish::HardBuckets, tuning_.most_mixed_buckets, in_spare);
+    finish(Finish::Buckets, tuning_.most_mixed_buckets, in_spare);
   }
 
-  void finish(Finish work, std::size_t groups, bool uses_spare) {
-    const GroupShape shape{tuning_.finish.threads, tuning_.finish.items,
-                           work == Finish::EasyBuckets ? tuning_.finish.groups : tuning_.hard_groups};
-    call_.run(call_.kernel(sorting_spec("sort/finish.cu", shape).define("WORK", static_cast<int>(work))),
-              lanewise::groups(groups).block(shape.threads), own_.keys, own_.values, spare_.keys, spare_.values,
-              uses_spare ? 1 : 0, untyped(bounds_), untyped(hard_), count_.most(), count_.argument(), flip_, mask_);
+  /// Once there is a list of hard buckets, `Buckets` takes only those.
+  void finish(Finish work, std::size_t group_count, bool uses_spare) {
+    const GroupShape shape = work == Finish::EasyBuckets ? tuning_.easy : tuning_.finish;
+    const Kernel kernel =
+        call_.kernel(moving(sorting_spec("sort/finish.cu", shape)).define("WORK", static_cast<int>(work)));
+    call_.run(kernel, groups(group_count).block(shape.threads), own_.keys, own_.values, spare_.keys, spare_.values,
+              uses_spare ? 1 : 0, untyped(bounds_), untyped(hard_), hard_ ? 1 : 0, count_.most(), count_.argument(),
+              flip_, mask_);
   }
 
   KernelSpec spec(std::string_view file, GroupShape shape) const {
     KernelSpec spec = spec_for(call_, file, shape);
-    spec.type("Key", word_of(size_of(key_type_)))
-        .type("Value", word_of(std::max(value_bytes_, 4U)))
-        .type("Offset", offset_);
-    spec.define("ITEMS", shape.items)
-        .define("FLOAT_KEYS", is_float(key_type_))
-        .define("MAX_FANOUT", tuning_.cut.threads);
-    spec.define("HAS_VALUES", value_bytes_ != 0);
+    spec.type("Key", word_of(size_of(key_type_))).type("Offset", offset_).define("FLOAT_KEYS", is_float(key_type_));
+    spec.define("ITEMS", shape.items).define("MAX_FANOUT", tuning_.cut.threads);
     return spec;
   }
 
   KernelSpec sorting_spec(std::string_view file, GroupShape shape) const {
     KernelSpec spec = this->spec(file, shape);
-    count_.define(spec.define("BINS_EACH", tuning_.bins_per_thread).define("BARE_KEYS", has_bare_keys_));
+    count_.define(spec.define("BINS_EACH", odd_at_most(std::max(shape.items / tuning_.items_per_bin, 3U))));
     return spec;
   }
 
-  Kernel cutting_kernel(std::string_view file) const {
-    KernelSpec spec = this->spec(file, tuning_.cut);
-    spec.define("MAX_TILES_PER_CHUNK", kMaxTilesPerChunk).define("RELOADS_KEYS", tuning_.variant & 1);
-    return call_.kernel(spec);
+  /// For the kernels that move values. The others serve sorts with any values, or none.
+  KernelSpec moving(KernelSpec spec) const {
+    spec.define("VALUE_BYTES", value_bytes_);
+    return spec;
   }
 
   std::array<std::size_t, kTables + 1> table_offsets(const LevelShape& shape) const {
@@ -156,24 +156,25 @@ class Sorter {
     const LevelShape& shape = level.shape;
     const auto offsets = table_offsets(shape);
     const auto table = [&](Table which) { return tables_.view(offsets[which], offsets[which + 1] - offsets[which]); };
-    const AnyBuffer bounds = call_.scratch(offset_, shape.buckets + 1);
+    AnyBuffer bounds = call_.scratch(offset_, shape.buckets + 1);
     const std::uint32_t threads = tuning_.cut.threads;
     const std::uint32_t columns = columns_for(shape);
     const Bytes form(std::as_bytes(std::span(&shape, 1)));
 
-    call_.run(call_.kernel(sorting_spec("sort/sample.cu", tuning_.finish).define("HAS_BOUNDS", bounds_.has_value())),
-              groups(shape.segments).block(tuning_.finish.threads), from.keys, to.keys, untyped(bounds_), count_.most(),
-              count_.argument(), flip_, mask_, form, static_cast<std::uint64_t>(level.least_spread * 0x1p32),
-              next_seed(), table(kPlans), table(kChunks), table(kSplitters), table(kTotals));
-    call_.run(cutting_kernel("sort/count.cu"), groups(shape.chunks).block(threads), from.keys, flip_, mask_, form,
-              table(kPlans), table(kChunks), table(kSplitters), table(kTotals), table(kChunkOffsets),
-              table(kTileOffsets));
-    call_.run(cutting_kernel("sort/place.cu"),
+    call_.run(call_.kernel(sorting_spec("sort/sample.cu", tuning_.finish)),
+              groups(shape.segments).block(tuning_.finish.threads), from.keys, to.keys, untyped(bounds_),
+              bounds_ ? 1 : 0, count_.most(), count_.argument(), flip_, mask_, form,
+              static_cast<std::uint64_t>(level.least_spread * 0x1p32), next_seed(), table(kPlans), table(kChunks),
+              table(kSplitters), table(kTotals));
+    call_.run(call_.kernel(spec("sort/count.cu", tuning_.cut).define("MAX_TILES_PER_CHUNK", kMaxTilesPerChunk)),
+              groups(shape.chunks).block(threads), from.keys, flip_, mask_, form, table(kPlans), table(kChunks),
+              table(kSplitters), table(kTotals), table(kChunkOffsets), table(kTileOffsets));
+    call_.run(call_.kernel(spec("sort/place.cu", tuning_.cut)),
               groups(shape.segments, (shape.max_fanout + columns - 1) / columns).block(threads), form, columns,
               table(kPlans), table(kSplitters), table(kTotals), table(kChunkOffsets), bounds);
-    call_.run(cutting_kernel("sort/scatter.cu"),
-              groups(std::uint64_t{shape.chunks} * shape.tiles_per_chunk).block(threads), from.keys, from.values,
-              to.keys, to.values, flip_, mask_, form, table(kPlans), table(kChunks), table(kSplitters),
+    call_.run(call_.kernel(moving(spec("sort/scatter.cu", tuning_.scatter))),
+              groups(std::uint64_t{shape.chunks} * shape.tiles_per_chunk).block(tuning_.scatter.threads), from.keys,
+              from.values, to.keys, to.values, flip_, mask_, form, table(kPlans), table(kChunks), table(kSplitters),
               table(kChunkOffsets), table(kTileOffsets), count_.most());
     return bounds;
   }
@@ -189,7 +190,6 @@ class Sorter {
   /// See `Order` in keys.cuh.
   std::uint64_t flip_;
   std::uint64_t mask_;
-  bool has_bare_keys_;
   AnyBuffer tables_;
   /// Of the latest level's buckets.
   std::optional<AnyBuffer> bounds_;

@@ -1,39 +1,50 @@
 // A level's last step: each workgroup moves one tile's keys and values to their buckets, and keeps their order.
 //
-// The threads form 16 teams, each with a stretch of the tile and a counter for every bucket. An atomic add gives
+// The threads form up to 16 teams, each with a stretch of the tile and a counter for every bucket. An atomic add gives
 // a key its rank in the team. That is the stable rank if lanes that meet at one counter are served in order, as on all
 // known hardware. Nothing promises it, so the order is checked, and mended if need be.
 #include "common/prefetch.cuh"
 #include "sort/level.cuh"
 
-constexpr u32 kTeams = 16;
+constexpr u32 kTeams = kWarps < 16 ? kWarps : 16;
 constexpr u32 kTeamSize = kThreads / kTeams;
+constexpr u32 kBucketsEach = kMaxFanout / kThreads;
+
+#define EACH_TEAM UNROLL for (u32 team = 0; team < kTeams; ++team)
+#define EACH_BUCKET UNROLL for (u32 own = 0, bucket = threadIdx.x * kBucketsEach; own < kBucketsEach; ++own, ++bucket)
 
 /// A word holds a bucket and a place in the tile, both scaled to bytes of a table of words.
 DEVICE u32 word_of_bucket(u32 bucket) { return 4 * bucket << 16; }
 DEVICE u32 bucket_in(u32 word) { return word >> 16; }
 DEVICE u32 place_in(u32 word) { return word & 0xffff; }
 
+using Counters = u32[kTeams][kMaxFanout];
+
 union Memory {
-  u32 counters[kTeams][kMaxFanout];
+  struct {
+    Counters counters;
+    Key tree[kMaxFanout];
+  };
   /// The keys' words, in the order in which they leave.
   u32 words[kCapacity + 1];
 };
 
-/// Turns the counters of this thread's bucket into the teams' first places, and gives the bucket's. All are in bytes.
-DEVICE u32 scan_counters(u32 (&counters)[kTeams][kMaxFanout], u32 fanout) {
-  const u32 bucket = threadIdx.x;
+/// Turns the counters of this thread's buckets into the teams' first places, and takes each bucket's from its target.
+DEVICE void scan_counters(Counters& counters, u32 fanout, Offset (&targets)[kBucketsEach]) {
   u32 total = 0;
-  if (bucket < fanout) UNROLL for (u32 team = 0; team < kTeams; ++team) total += counters[team][bucket];
-  const u32 start = group_exclusive_sum(place_in(total));
-  if (bucket >= fanout) return start;
-  u32 next = start;
-  UNROLL for (u32 team = 0; team < kTeams; ++team) {
-    const u32 count = counters[team][bucket] - word_of_bucket(bucket);
-    counters[team][bucket] = next;
-    next += count;
+  EACH_BUCKET {
+    if (bucket < fanout) EACH_TEAM total += counters[team][bucket];
   }
-  return start;
+  u32 next = group_exclusive_sum(place_in(total));
+  EACH_BUCKET {
+    if (bucket >= fanout) continue;
+    targets[own] -= next / 4;
+    EACH_TEAM {
+      const u32 count = counters[team][bucket] - word_of_bucket(bucket);
+      counters[team][bucket] = next;
+      next += count;
+    }
+  }
 }
 
 /// An odd-even transposition sort, since no word is far from its place.
@@ -57,7 +68,6 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
             const Plan* plans, const Chunk* chunks, const Key* splitters, const Offset* chunk_offsets,
             const u32* tile_offsets, u64 all) {
   __shared__ Memory memory;
-  __shared__ Key tree[kMaxFanout];
   /// From a key's place among the leaving words to its place in the array.
   __shared__ Offset shifts[kMaxFanout];
   const u32 chunk_bits = __ffs(shape.tiles_per_chunk) - 1;
@@ -66,21 +76,21 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   if (part.size == 0) return;
   Key own_keys[kItems];
   Share<kTeamSize>(part.size).load(own_keys, keys + part.begin);
-  prefetch_ahead(keys, part.begin, part.size, all);
-  if (HAS_VALUES) prefetch(values, part.begin, part.size, all);
+  // With more to write, the cache is better spent on joining partial lines.
+  if (!kHasValues && sizeof(Key) == 4) prefetch_ahead<kCapacity>(keys, part.begin, part.size, all);
 
   const Plan plan = plans[chunk.segment];
-  const u32 bucket = threadIdx.x;
-  Offset target = 0;
-  if (bucket < plan.fanout) {
+  Offset targets[kBucketsEach] = {};
+  EACH_BUCKET {
+    if (bucket >= plan.fanout) continue;
     const u32 pair = tile_offsets[(u64(blockIdx.x) * shape.max_fanout + bucket) / 2];
-    target =
+    targets[own] =
         chunk_offsets[u64(blockIdx.x >> chunk_bits) * shape.max_fanout + bucket] + (pair >> bucket % 2 * 16 & 0xffff);
-    UNROLL for (u32 team = 0; team < kTeams; ++team) memory.counters[team][bucket] = word_of_bucket(bucket);
+    EACH_TEAM memory.counters[team][bucket] = word_of_bucket(bucket);
   }
-  const Classifier classifier(plan, splitters + u64(chunk.segment) * shape.max_fanout, tree);
+  const Classifier classifier(plan, splitters + u64(chunk.segment) * shape.max_fanout, memory.tree);
   Votes votes;
-  __syncthreads();
+  meet();
 
   u32 words[kItems];
   classifier.classify(own_keys, {flip, mask}, words);
@@ -90,15 +100,16 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   }
   u32* const counters = memory.counters[threadIdx.x / kTeamSize];
   EACH_ITEM words[item] = atomicAdd(&counters[words[item]], 4);
-  __syncthreads();
-  shifts[bucket] = target - scan_counters(memory.counters, plan.fanout) / 4;
-  __syncthreads();
+  meet();
+  scan_counters(memory.counters, plan.fanout, targets);
+  EACH_BUCKET shifts[bucket] = targets[own];
+  meet();
   EACH_ITEM words[item] += at_byte(counters, bucket_in(words[item]));
-  __syncthreads();
+  meet();
   const Share<kTeamSize> share(kCapacity);
   EACH_ITEM at_byte(memory.words, place_in(words[item])) = words[item] & ~0xffff | 4 * share.place_of(item);
   if (threadIdx.x == 0) memory.words[kCapacity] = ~0u;
-  __syncthreads();
+  meet();
 
   bool is_unstable = false;
   EACH_ITEM {
@@ -108,7 +119,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   if (votes.any(is_unstable)) {
     mend_order(memory.words, votes);
     EACH_ITEM words[item] = share.in(memory.words, item);
-    __syncthreads();
+    meet();
   }
 
   const auto move = [&](auto& items, auto* out) {
@@ -119,12 +130,11 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
       if (real.holds(item)) out[place] = items[item];
     }
   };
-  if (RELOADS_KEYS) Share<kTeamSize>(part.size).load(own_keys, keys + part.begin);
   move(own_keys, keys_out);
-  if (HAS_VALUES) {
+  if (kHasValues) {
     Value own_values[kItems];
     Share<kTeamSize>(part.size).load(own_values, values + part.begin);
-    __syncthreads();
+    meet();
     move(own_values, values_out);
   }
 }

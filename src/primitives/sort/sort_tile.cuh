@@ -6,7 +6,7 @@
 #include "sort/equalize.cuh"
 
 /// The longest run of equal top digits that one thread puts in order.
-constexpr u32 kLongestTie = 16;
+constexpr u32 kLongestTie = kCrowd;
 
 struct KeyRange {
   Key low;
@@ -29,6 +29,7 @@ DEVICE KeyRange range_of(const Key (&keys)[kItems], u32 size) {
     lows[warp()] = low;
     flipped_highs[warp()] = flipped_high;
   }
+  // From here on the keys may be overwritten.
   __syncthreads();
   if (warp() == 0) {
     for (u32 other = lane(); other < kWarps; other += kWarp) {
@@ -39,7 +40,7 @@ DEVICE KeyRange range_of(const Key (&keys)[kItems], u32 size) {
     high = ~warp_min(flipped_high);
     if (lane() == 0) range = {low, high};
   }
-  __syncthreads();
+  meet();
   return range;
 }
 
@@ -77,12 +78,19 @@ struct Ties {
   /// order.
   DEVICE bool mend(u32 place) const {
     const u32 own = word(place);
-    u32 begin = place;
+    const auto is_ordered = [&](u32 first) { return key_of(word(first)) <= key_of(word(first + 1)); };
+    // The run's first word answers for the first `kLongestTie` pairs.
+    if (place != 0 && has_digit_of(place - 1, own)) {
+      return place < kLongestTie || !has_digit_of(place - kLongestTie, own) || is_ordered(place);
+    }
     u32 end = place + 2;
-    while (begin > 0 && end - begin <= kLongestTie && has_digit_of(begin - 1, own)) --begin;
-    while (end < size && end - begin <= kLongestTie && has_digit_of(end, own)) ++end;
-    if (end - begin > kLongestTie) return key_of(own) <= key_of(word(place + 1));
-    if (begin == place) insertion_sort(begin, end);
+    while (end < size && end - place <= kLongestTie && has_digit_of(end, own)) ++end;
+    if (end - place > kLongestTie) {
+      bool all_ordered = true;
+      for (u32 first = place; first < place + kLongestTie; ++first) all_ordered &= is_ordered(first);
+      return all_ordered;
+    }
+    insertion_sort(place, end);
     return true;
   }
 
@@ -119,10 +127,10 @@ DEVICE void permute_tile(const T* from, T* to, u32 size, const u32 (&sources)[kI
   Share(size).store(items, to);
 }
 
-/// `to` may be `from`, and `size` is not 0. With BARE_KEYS a key is known from its number. A barrier must separate
+/// `to` may be `from`, and `size` is not 0. `__syncthreads` must separate
 /// calls. `kOnlyQuickly` leaves out all but the usual way, which then needs fewer registers, and gives up with nothing
 /// written where that does not suffice.
-template <bool kHasValues, bool kOnlyQuickly = false>
+template <bool kOnlyQuickly = false>
 DEVICE bool sort_tile(WordMemory& memory, Arrays from, Arrays to, u32 size, Order order, Votes& votes) {
   // Rounds from 0 on take that digit.
   enum : i32 { kTopDigit = -2, kEqualized };
@@ -152,7 +160,7 @@ DEVICE bool sort_tile(WordMemory& memory, Arrays from, Arrays to, u32 size, Orde
     u32 shift = round < 0 ? top_shift : lesser(round * digit_bits, top_shift);
     u32 largest = u32(lesser<Key>(range.high - range.low >> shift, ~0u >> place_bits)) << place_bits;
     if (!share.is_empty()) EACH_ITEM keys[item] -= range.low;
-    if (round == kEqualized) {
+    if (!kOnlyQuickly && round == kEqualized) {
       EACH_ITEM keys[item] <<= (kKeyBits - width) % kKeyBits;
       largest = equalize(memory, keys, size, votes);
       shift = kKeyBits - digit_bits;
@@ -173,12 +181,13 @@ DEVICE bool sort_tile(WordMemory& memory, Arrays from, Arrays to, u32 size, Orde
     if (kOnlyQuickly && !is_sorted) return false;
     const Share results(size);
     results.load(words, memory.words);
-    if (BARE_KEYS && is_exact) {
+    const bool words_hold_keys = is_exact && !FLOAT_KEYS && order.mask == ~Key(0);
+    if (words_hold_keys) {
       results.each([&](u32 item) { results.in(to.keys, item) = range.low + (words[item] >> place_bits) ^ order.flip; });
       if (!kHasValues) return true;
     }
     EACH_ITEM words[item] = (words[item] & unit - 1) * 4;
-    if (!BARE_KEYS || !is_exact) permute_tile(from.keys, to.keys, size, words, memory.words);
+    if (!words_hold_keys) permute_tile(from.keys, to.keys, size, words, memory.words);
     if (kHasValues) permute_tile(from.values, to.values, size, words, memory.words);
     if (is_sorted) return true;
     from = to;

@@ -72,7 +72,7 @@ DEVICE bool spread_words(WordMemory& memory, const u32 (&own)[kItems], u32 size,
       ranks[item] = atomicAdd(&memory.bins[is_held ? __umulhi(own[item], scale) : lane()], is_held ? 4 : 0);
     }
   }
-  __syncthreads();
+  meet();
   const bool crowds = scan_bins(memory, 4 * kCrowd, votes);
 
   const Share share(size);
@@ -80,7 +80,7 @@ DEVICE bool spread_words(WordMemory& memory, const u32 (&own)[kItems], u32 size,
   share.each([&](u32 item) { ranks[item] += memory.bins[__umulhi(own[item], same_scale)]; });
   share.each([&](u32 item) { at_byte(memory.words, ranks[item]) = own[item]; });
   if (threadIdx.x < kItems) memory.words[size + threadIdx.x] = kPadding;
-  __syncthreads();
+  meet();
   return crowds;
 }
 
@@ -95,7 +95,7 @@ DEVICE bool settle_windows(u32* words, u32 size, u32 rounds, Votes& votes) {
       sort_window(window);
       EACH_ITEM own[item] = window[item];
     }
-    __syncthreads();
+    meet();
     if (round != 0 && !votes.any(first != 0 && first < size && own[-1] > own[0])) return true;
   }
   return false;
@@ -137,8 +137,8 @@ DEVICE void merge_windows(u32* words, u32 size) {
         next_b = takes_a ? next_b : next;
       }
     }
-    __syncthreads();
+    meet();
     if (first < size) EACH_ITEM(words + first)[item] = merged[item];
-    __syncthreads();
+    meet();
   }
 }

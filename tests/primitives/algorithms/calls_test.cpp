@@ -65,9 +65,9 @@ TEST_P(Elementwise, ReportsFaultyExpressions) {
 LANEWISE_PRIMITIVE_SUITE(Calls);
 
 TEST_P(Calls, ACountFeedsLaterStepsOfABatch) {
-  constexpr std::size_t kSize = 40'000;
-  const auto in = device().zeros<u32>(kSize);
-  const auto out = device().zeros<u32>(kSize);
+  const std::size_t size = saves_time() ? 5000 : 200'000;
+  const auto in = device().zeros<u32>(size);
+  const auto out = device().zeros<u32>(size);
   const auto kept = device().zeros<u32>(1);
   const auto total = device().zeros<u32>(1);
   Batch batch = device().batch();
@@ -78,9 +78,9 @@ TEST_P(Calls, ACountFeedsLaterStepsOfABatch) {
   inclusive_scan(out, out, {.count = kept, .on = batch});
   EXPECT_EQ(kept.at(0), 0);
 
-  for (const u32 stride : {1, 4, 20'000, 0}) {
+  for (const u32 stride : {1, 4, 2000, 0}) {
     const auto items =
-        items_from<u32>(kSize, [&](u64 bits, std::size_t i) { return stride != 0 && i % stride == 0 ? bits * 4 : 1; });
+        items_from<u32>(size, [&](u64 bits, std::size_t i) { return stride != 0 && i % stride == 0 ? bits * 4 : 1; });
     in.write(items);
     batch.submit();
     std::vector<u32> wanted;
@@ -89,7 +89,7 @@ TEST_P(Calls, ACountFeedsLaterStepsOfABatch) {
     EXPECT_EQ(kept.at(0), wanted.size());
     EXPECT_EQ(total.at(0), wanted.empty() ? 0 : wanted.back());
     std::inclusive_scan(wanted.begin(), wanted.end(), wanted.begin());
-    wanted.resize(kSize);
+    wanted.resize(size);
     EXPECT_TRUE(same(out, wanted));
   }
 }

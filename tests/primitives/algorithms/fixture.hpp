@@ -75,10 +75,14 @@ testing::AssertionResult same(const Buffer<T>& got, const std::vector<T>& wanted
   return same(got.download(), wanted);
 }
 
-/// Checks every access of the kernels, unless LANEWISE_TEST_AS_SHIPPED is set, and undoes a test's changes of tuning.
+/// Checks every access of the kernels, and undoes a test's changes of tuning. Software Vulkan compiles slowly, so there
+/// it also shrinks the tiles and leaves out some types. LANEWISE_TEST_AS_SHIPPED turns off the checks and the savings.
 class PrimitiveTest : public DeviceTest {
  protected:
   primitives::Tuning& tuning() const { return primitives::tuning_of(device()); }
+
+  static bool is_as_shipped() { return std::getenv("LANEWISE_TEST_AS_SHIPPED") != nullptr; }
+  bool saves_time() const { return on(DeviceKind::Vulkan) && !device().info().is_gpu && !is_as_shipped(); }
 
   /// Around the ends of warps, tiles, and groups of as many tiles as a warp has lanes.
   std::vector<std::size_t> edge_sizes(primitives::GroupShape shape, std::size_t item_bytes = 4) const {
@@ -108,7 +112,15 @@ class PrimitiveTest : public DeviceTest {
     DeviceTest::SetUp();
     if (IsSkipped()) return;
     saved_ = tuning();
-    if (std::getenv("LANEWISE_TEST_AS_SHIPPED") == nullptr) tuning().faults = Faults::Report;
+    if (!is_as_shipped()) tuning().faults = Faults::Report;
+    // So that `edge_sizes` are the edges.
+    tuning().small_size = 0;
+    if (!saves_time()) return;
+    for (primitives::SortTuning* sort : {&tuning().sort32, &tuning().sort64}) {
+      sort->cut.items = sort->scatter.items = 4;
+      sort->finish.items = sort->easy.items = 3;
+    }
+    tuning().map.items = tuning().reduce.items = tuning().rich_scan.items = tuning().histogram.items = 4;
   }
 
   void TearDown() override {
@@ -121,6 +133,9 @@ class PrimitiveTest : public DeviceTest {
 };
 
 }  // namespace lanewise::test
+
+#define SKIP_TO_SAVE_TIME() \
+  if (saves_time()) GTEST_SKIP() << "skipped: slow to compile for this driver; LANEWISE_TEST_AS_SHIPPED=1 runs it"
 
 #define LANEWISE_PRIMITIVE_SUITE(Fixture)                    \
   class Fixture : public ::lanewise::test::PrimitiveTest {}; \

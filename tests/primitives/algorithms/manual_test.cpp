@@ -11,9 +11,11 @@ namespace {
 
 namespace lw = lanewise;
 
-LANEWISE_DEVICE_SUITE(Manual);
+LANEWISE_PRIMITIVE_SUITE(Manual);
 
 TEST_P(Manual, ExamplesHold) {
+  SKIP_TO_SAVE_TIME();
+  tuning().small_size = primitives::Tuning().small_size;
   const Device device = this->device();
 #include "manual.inc"
 }

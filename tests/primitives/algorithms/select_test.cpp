@@ -45,7 +45,7 @@ TEST_P(Select, ByMaskInTheFallbackWithWideOffsets) {
 }
 
 TEST_P(Select, RunLengths) {
-  for (const std::size_t size : edge_sizes(tuning().select)) {
+  for (const std::size_t size : edge_sizes(tuning().rich_scan)) {
     for (const u64 mean_length : {1, 7, 40'000}) {
       float value = 0;
       const auto items =

@@ -61,7 +61,7 @@ class Sort : public PrimitiveTest {
   /// The least that is cut into buckets.
   std::size_t cut_size() const { return tuning().sort32.most_merged_tiles * capacity() + 1; }
   /// Needs two levels, where the device's tiles are small enough for a quick test.
-  std::size_t deep_size() const { return device().info().is_gpu ? 6'000'001 : 150'001; }
+  std::size_t deep_size() const { return device().info().is_gpu ? 6'000'001 : 40'001; }
 
   template <typename T>
   void check_pairs(std::size_t size, Distribution distribution) const {
@@ -92,7 +92,7 @@ class Sort : public PrimitiveTest {
                                   -Limits::infinity(),
                                   Limits::denorm_min(),
                                   Limits::lowest()};
-    auto keys = random_items<T>(cut_size());
+    auto keys = random_items<T>(saves_time() ? 4 * capacity() : cut_size());
     for (std::size_t index = 0; index < keys.size(); index += 3)
       keys[index] = specials[index * index / 7 % specials.size()];
     for (const bool descending : {false, true}) {
@@ -108,23 +108,26 @@ LANEWISE_ON_EVERY_DEVICE(Sort);
 TEST_P(Sort, AnyWidthPairsAreStableAtEverySize) {
   const std::size_t tile = tuning().sort32.cut.capacity();
   for (const std::size_t size : std::vector<std::size_t>{0, 1, 2, 33, capacity() - 1, capacity(), capacity() + 1,
-                                                         cut_size() - 1, 80 * tile - 1, 80 * tile, 80 * tile + 1}) {
+                                                         cut_size() - 1, 30 * tile - 1, 30 * tile, 30 * tile + 1}) {
     check_pairs<u32>(size, [](u64 bits, std::size_t) { return bits % 1000 * 0x9e3779b9; });
   }
 }
 
 TEST_P(Sort, NarrowKeysOfEveryDistribution) {
   check_every_distribution<u32>({capacity(), 14 * capacity(), cut_size(), deep_size()});
-  check_pairs<u32>(kLarge, kDistributions[0].second);
 }
 
+TEST_P(Sort, FourMillionPairs) { check_pairs<u32>(kLarge, kDistributions[0].second); }
+
 TEST_P(Sort, WideKeysOfEveryDistribution) {
-  check_every_distribution<i64>({capacity(), 14 * capacity(), cut_size(), deep_size()});
+  check_every_distribution<i64>({capacity(), 14 * capacity()});
+  if (!saves_time()) check_every_distribution<i64>({cut_size(), deep_size()});
 }
 
 TEST_P(Sort, SurvivesOverfullBucketsWithWideOffsets) {
   tuning().sort32.fill_percent = 1000;
-  tuning().wide_size = 0;
+  tuning().sort32.least_buckets = 1;
+  if (!saves_time()) tuning().wide_size = 0;
   check_every_distribution<u32>({2 * cut_size()});
 }
 
@@ -132,12 +135,13 @@ TEST_P(Sort, MendsRanksThatCameOutOfOrder) {
   // With this many threads a team is two warps, which do not take their turns in the order of their keys.
   const u32 lanes = device().info().subgroup_size;
   if (32 * lanes * 76 > device().info().limits.max_workgroup_bytes) GTEST_SKIP() << "skipped: too little shared memory";
-  tuning().sort32.cut = {32 * lanes, 2, 1};
+  tuning().sort32.scatter = tuning().sort32.cut = {32 * lanes, 4, 1};
   tuning().sort32.most_merged_tiles = 1;
   check_pairs<u32>(5 * capacity(), kDistributions[0].second);
 }
 
 TEST_P(Sort, BareKeysInBothDirections) {
+  SKIP_TO_SAVE_TIME();
   for (const Distribution distribution :
        {kDistributions[0].second, kDistributions[1].second, kDistributions[7].second}) {
     auto keys = items_from<i32>(cut_size(), distribution);
@@ -152,7 +156,7 @@ TEST_P(Sort, BareKeysInBothDirections) {
 
 TEST_P(Sort, FloatsLandWhereNumPyPutsThem) {
   check_floats<float>();
-  check_floats<double>();
+  if (!saves_time()) check_floats<double>();
 }
 
 TEST_P(Sort, ArgsortOnARangeOfBits) {

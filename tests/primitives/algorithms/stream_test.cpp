@@ -111,7 +111,7 @@ TEST_P(Scan, MaximumStartsFromItsIdentity) {
 }
 
 TEST_P(Scan, KeepsTheOrderOfAUsersOperator) {
-  for (const std::size_t size : edge_sizes(tuning().scan, 8)) {
+  for (const std::size_t size : edge_sizes(tuning().rich_scan, 8)) {
     const auto maps = random_maps(size);
     EXPECT_TRUE(same(inclusive_scan(device().upload(maps), {.op = kCompose}), running(maps, compose)));
   }
@@ -133,7 +133,7 @@ TEST_P(Scan, SegmentsStartAnewFromTheInitialValue) {
 
 TEST_P(Scan, TheFallbackGivesTheSameBits) {
   // An expression keeps the CPU, too, on the kernels.
-  const auto items = random_items<float>(edge_sizes(tuning().scan).back());
+  const auto items = random_items<float>(edge_sizes(tuning().rich_scan).back());
   const auto scanned_in_place = [&] {
     const auto buffer = device().upload(items);
     inclusive_scan(buffer, buffer, {.op = "a + b"});
@@ -148,10 +148,9 @@ TEST_P(Scan, TheFallbackGivesTheSameBits) {
 
 TEST_P(Scan, TheFallbackClimbsSeveralLevels) {
   force_fallback();
-  tuning().scan.items = 4;
-  tuning().scan.threads = 2 * std::min(device().info().subgroup_size, 32U);
-  const std::size_t lanes = tuning().scan.threads / 2;
-  const auto items = random_items<u32>((lanes * lanes + 2 * lanes + 2) * tuning().scan.capacity());
+  const u32 lanes = std::min(device().info().subgroup_size, 32U);
+  tuning().rich_scan = {2 * lanes, 4, 1};
+  const auto items = random_items<u32>((lanes * lanes + 2 * lanes + 2) * tuning().rich_scan.capacity());
   EXPECT_TRUE(same(inclusive_scan(device().upload(items), {.op = "a + b"}), running(items)));
 }
 
