@@ -35,7 +35,9 @@ GPU_GROUPS = {
     "f64": products("f64", "1024", "4096"),
     "distance": [f"f32 distance 16384 {dimensions}" for dimensions in (3, 16, 128)],
     "nearest": ["f32 nearest 16384 65536 3 10", "f32 nearest 16384 65536 128 10"],
-    "sph": [f"f32 sph {n}" for n in ("1000000 40", "4000000 40", "10000000 40", "16000000 40", "4000000 15")],
+    "sph": [
+        f"f32 sph {n}" for n in ("1000000 40", "4000000 40", "10000000 40", "16000000 40", "4000000 15", "4000000 100")
+    ],
     "matrix": matrix_jobs(8192),
 }
 CPU_GROUPS = {
@@ -57,25 +59,30 @@ class Result:
     error: float | None = None
 
 
-def run_worker(name: str, program: Path, jobs: list[str], lines: list[str]) -> dict[str, Result]:
-    """The jobs whose results were right."""
+# By contender and job.
+Results = dict[tuple[str, str], Result]
+
+
+def run_worker(name: str, program: Path, jobs: list[str], lines: list[str]) -> Results:
+    """Leaves out the results that were wrong."""
     done = subprocess.run([program], input="\n".join(lines), stdout=subprocess.PIPE, text=True, check=True)
     results = {}
     for job, reply in zip(jobs, done.stdout.splitlines(), strict=True):
         if reply != "failed":
             seconds, error = map(float, reply.split())
             if error <= MOST_ERROR[job[:3]]:
-                results[job] = Result(name, seconds, error)
+                results[name, job] = Result(name, seconds, error)
             else:
                 print(f"{name} is wrong by {error:.1e} on {job}", file=sys.stderr)
     return results
 
 
-def run_on(device: str, jobs: list[str]) -> dict[str, Result]:
+def run_on(device: str, jobs: list[str]) -> Results:
+    """In a process of its own."""
     return run_worker(device, BUILD / "bin/lanewise_bench_numeric", jobs, [f"{device} {job}" for job in jobs])
 
 
-def run_cell_list(jobs: list[str]) -> dict[str, Result]:
+def run_cell_list(jobs: list[str]) -> Results:
     source, program = BENCH / "numeric/cell_list.cu", BUILD / "bin/cell_list"
     if not jobs or not shutil.which("nvcc"):
         return {}
@@ -84,18 +91,27 @@ def run_cell_list(jobs: list[str]) -> dict[str, Result]:
     return run_worker("cell list", program, jobs, [job.removeprefix("f32 sph ") for job in jobs])
 
 
-def run_peers(jobs: list[str], on_gpu: bool) -> dict[str, Result]:
-    results: dict[str, Result] = {}
-    if on_gpu:
-        results |= run_on("cublas", [job for job in jobs if "matmul" in job])
-        results |= run_cell_list([job for job in jobs if "sph" in job])
-        jobs = [job for job in jobs if "matmul" not in job and "sph" not in job]
+def run_python_peers(jobs: list[str], on_gpu: bool) -> Results:
+    results: Results = {}
     for job in jobs:
         try:
-            results[job] = Result(*peers.measure(job, on_gpu))
+            name, seconds = peers.measure(job, on_gpu)
+            results[name, job] = Result(name, seconds)
         except ImportError as error:
             print(f"no peer for {job}: {error}", file=sys.stderr)
     return results
+
+
+def run_all(devices: list[str], jobs: list[str], with_peers: bool) -> Results:
+    on_gpu = not devices[0].startswith("cpu")
+    results: Results = {}
+    for device in devices:
+        results |= run_on(device, jobs)
+    if with_peers and on_gpu:
+        results |= run_on("cublas", [job for job in jobs if "matmul" in job])
+        results |= run_cell_list([job for job in jobs if "sph" in job])
+        jobs = [job for job in jobs if "matmul" not in job and "sph" not in job]
+    return results | (run_python_peers(jobs, on_gpu) if with_peers else {})
 
 
 def cells(result: Result | None) -> list[str]:
@@ -107,8 +123,9 @@ def cells(result: Result | None) -> list[str]:
 def compare(devices: list[str], groups: dict[str, list[str]], with_peers: bool) -> bool:
     """Prints a table for each group, and tells whether every result was right."""
     jobs = [job for group in groups.values() for job in group]
-    ours = [run_on(device, jobs) for device in devices]
-    theirs = run_peers(jobs, not devices[0].startswith("cpu")) if with_peers else {}
+    results = run_all(devices, jobs, with_peers)
+    ours = [{job: result for (name, job), result in results.items() if name == device} for device in devices]
+    theirs = {job: result for (name, job), result in results.items() if name not in devices}
     for name, group in groups.items():
         rows = [[name, "peer", "ms", "error", *(cell for d in devices for cell in (f"{d} ms", "error", "speed"))]]
         speeds = [{j: theirs[j].seconds / own[j].seconds for j in group if j in own and j in theirs} for own in ours]

@@ -17,12 +17,14 @@ struct Result {
   double error;
 };
 
-/// The median time of `work`, which must wait for the device, after a run that compiles and warms.
+/// The median time of `work`, which must wait for the device, after compiling and bringing the clocks up.
 inline double median_seconds(const std::function<void()>& work) {
   using Clock = std::chrono::steady_clock;
   constexpr std::size_t kFewestRuns = 5;
   constexpr std::chrono::milliseconds kEnough(20);
+  constexpr std::chrono::milliseconds kWarmUp(150);
   work();
+  for (const auto start = Clock::now(); Clock::now() - start < kWarmUp;) work();
   std::vector<double> times;
   for (const auto first = Clock::now(); times.size() < kFewestRuns || Clock::now() - first < kEnough;) {
     const auto start = Clock::now();

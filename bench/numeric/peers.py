@@ -19,7 +19,12 @@ def median_seconds(work: Callable[[], object]) -> float:
         return time.perf_counter() - start
 
     first = once()
-    return first if first > 2 else statistics.median(once() for _ in range(max(5, min(200, int(0.02 / first)))))
+    if first > 2:
+        return first
+    warm = time.perf_counter() + 0.15
+    while time.perf_counter() < warm:
+        first = once()
+    return statistics.median(once() for _ in range(max(5, min(200, int(0.02 / first)))))
 
 
 def random(kind: str, rows: int, columns: int) -> Any:

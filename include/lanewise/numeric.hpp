@@ -30,7 +30,7 @@ using NumberOf = typename NumberIn<ItemOf<R>>::Type;
 
 template <TypedItems R>
 std::size_t count_numbers(const R& items) {
-  return items.size() * (sizeof(ItemOf<R>) / sizeof(NumberOf<R>));
+  return items.size() * kElementOf<ItemOf<R>>.size / kElementOf<NumberOf<R>>.size;
 }
 
 /// How many whole points that many numbers make.
@@ -235,6 +235,13 @@ template <TypedItems R>
 [[nodiscard]] auto sph_density(const Input& positions, const R& masses, double h, const SphOptions& options = {}) {
   auto out = detail::make_like<void>(masses, masses.size());
   sph_density(positions, masses, out, h, options);
+  return out;
+}
+
+template <TypedItems R>
+[[nodiscard]] auto sph_density(const NeighbourGrid& grid, const R& masses, const SphOptions& options = {}) {
+  auto out = detail::make_like<void>(masses, masses.size());
+  sph_density(grid, masses, out, options);
   return out;
 }
 

@@ -1,5 +1,3 @@
-#include <numeric>
-
 #include "numeric/numbers.hpp"
 
 namespace lanewise::test {
@@ -42,8 +40,8 @@ class Distances : public NumericTest {
     const auto exact = exact_distances(queries, train, dimensions);
     const auto [indices, distances] = nearest_neighbours(queries, train, dimensions, k, {.on = device()});
     for (std::size_t row = 0; row < rows; ++row) {
-      std::vector<std::pair<T, std::uint32_t>> all;
-      for (std::size_t i = 0; i < columns; ++i) all.emplace_back(exact[row * columns + i].value, i);
+      std::vector<std::pair<T, std::uint32_t>> all(columns);
+      for (std::size_t i = 0; i < columns; ++i) all[i] = {exact[row * columns + i].value, i};
       std::partial_sort(all.begin(), all.begin() + k, all.end());
       for (std::size_t i = 0; i < k; ++i) {
         ASSERT_EQ(std::pair(distances[row * k + i], indices[row * k + i]), all[i]) << row << ", " << i << " of " << k;
@@ -64,6 +62,7 @@ TEST_P(Distances, TakeAnyShape) {
   check_pairs<float>(70, 401, 3);
   check_pairs<float>(13, 132, 128);
   check_pairs<float>(5, 9, 1001);
+  check_pairs<float>(2, 9, 1001);
   check_pairs<double>(35, 67, 7);
 }
 

@@ -72,6 +72,44 @@ TEST_P(Matmul, TakesTransposesGapsBatchesAndFactors) {
   check<double>({22, 18, 400}, {.a = {true}, .b = {true}, .batch = 2, .alpha = 2, .beta = 1}, 2);
 }
 
+TEST_P(Matmul, TakesRandomProblems) {
+  std::mt19937 engine(7);
+  const auto below = [&](std::size_t limit) { return engine() % limit; };
+  const auto extent = [&](std::size_t most) { return 1 + below(below(3) == 0 ? 3 : most); };
+  // Each problem may compile kernels of its own, except on the CPU.
+  for (int left = on(DeviceKind::Cpu) ? 60 : device().info().is_gpu ? 16 : 1; left > 0; --left) {
+    const MatmulShape shape{extent(70), extent(90), extent(500)};
+    const MatmulOptions options{
+        .a = {below(2) == 0}, .b = {below(2) == 0}, .batch = 1 + below(2), .alpha = 0.5, .beta = -1.0 * below(2)};
+    const std::size_t gap = below(3);
+    below(2) == 0 ? check<float>(shape, options, gap) : check<double>(shape, options, gap);
+  }
+}
+
+TEST_P(Matmul, SplitsLargeProductsOfEveryLayout) {
+  if (!device().info().has_matrix_units) GTEST_SKIP() << "skipped: the device has no matrix units";
+  // Small integers have exact products, which the CPU can check quickly.
+  for (unsigned turned = 0; turned < 4; ++turned) {
+    const MatmulShape shape = turned % 3 == 0 ? MatmulShape{1500, 1404, 1100} : MatmulShape{1101, 1603, 1001};
+    const auto a = random_integers<float>(2 * shape.m * shape.k, 1, -3000, 3000);
+    const auto b = random_integers<float>(2 * shape.k * shape.n, 2, -4, 4);
+    const auto bias = random_integers<float>(shape.n, 3, -99, 99);
+    MatmulOptions options{.a = {(turned & 1) != 0},
+                          .b = {(turned & 2) != 0},
+                          .batch = 2,
+                          .alpha = -1,
+                          .beta = 2,
+                          .bias = bias,
+                          .activation = Activation::Relu};
+    auto expected = random_integers<float>(2 * shape.m * shape.n, 4, -99, 99);
+    auto c = expected;
+    matmul(a, b, expected, shape, options);
+    options.on = device();
+    matmul(a, b, c, shape, options);
+    EXPECT_TRUE(c == expected) << turned;
+  }
+}
+
 TEST_P(Matmul, SharesAMatrixAcrossABatch) {
   check<float>({7, 5, 3}, {.b = {.batch_stride = 0}, .batch = 4});
   check<float>({7, 5, 3}, {.a = {.batch_stride = 0}, .batch = 4});

@@ -1,5 +1,3 @@
-#include <numbers>
-
 #include "numeric/numbers.hpp"
 
 namespace lanewise::test {
@@ -93,10 +91,9 @@ TEST_P(Particles, HaveKernelsThatIntegrateToOne) {
     }
     const NeighbourGrid grid(positions, kReach * kSpacing, {dimensions, device()});
     const std::vector<float> masses(count, std::pow(kSpacing, dimensions));
-    std::vector<float> densities(count);
     for (const SphKernel kernel : {SphKernel::Poly6, SphKernel::Spiky, SphKernel::CubicSpline, SphKernel::Wendland}) {
-      sph_density(grid, masses, densities, {kernel});
-      EXPECT_NEAR(densities[0], 1, 0.006) << "kernel " << static_cast<int>(kernel) << " in " << dimensions;
+      EXPECT_NEAR(sph_density(grid, masses, {kernel})[0], 1, 0.006)
+          << "kernel " << static_cast<int>(kernel) << " in " << dimensions;
     }
   }
 }
@@ -110,6 +107,18 @@ TEST_P(Particles, GiveTheSameBitsEveryTime) {
   const auto positions = device().upload(random_numbers<float>(3 * 20000, 1));
   const auto masses = device().upload(random_numbers<float>(20000, 2));
   EXPECT_TRUE(sph_density(positions, masses, 0.15).download() == sph_density(positions, masses, 0.15).download());
+}
+
+TEST_P(Particles, MayCrowdIntoAFewCells) {
+  // More than a workgroup's memory holds of one bin, on a lattice whose sums are exact.
+  constexpr std::size_t kCount = 6000;
+  std::vector<float> positions(3 * kCount);
+  for (std::size_t i = 0; i < kCount; ++i) positions[3 * i] = static_cast<float>(i * 7 % 20) / 2;
+  const auto densities = sph_density(positions, std::vector(kCount, 1.F), 1, {.on = device()});
+  for (std::size_t i = 0; i < kCount; ++i) {
+    const bool is_at_end = positions[3 * i] == 0 || positions[3 * i] == 9.5;
+    ASSERT_EQ(densities[i], 300 * (1 + (is_at_end ? 1 : 2) * 0.5625)) << i;
+  }
 }
 
 TEST_P(Particles, NeedTheSameMemoryWithAnOutlier) {

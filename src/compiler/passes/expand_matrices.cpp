@@ -67,6 +67,48 @@ class Expander : IRBuilder<> {
   llvm::Type* result_type_;
 };
 
+/// Vulkan does not promise which lane holds which element, so a driver that came to hold them otherwise would give
+/// wrong products in silence. The kernel first multiplies A[r][k] = r + 16k by B[k][c] = c + k, and reports any other
+/// answer.
+void check_order(KernelForm& kernel, CallInst& product) {
+  IRBuilder<> builder(&*kernel.entry().front().getFirstNonPHIOrDbgOrAlloca());
+  builder.SetCurrentDebugLocation(product.getDebugLoc());
+  Value* lane = emit(builder, Op::LaneId);
+  Value* line = builder.CreateLShr(lane, 2);
+  Value* pair = builder.CreateShl(builder.CreateAnd(lane, 3), 1);
+  const auto plus = [&](Value* value, unsigned more) { return builder.CreateAdd(value, builder.getInt32(more)); };
+  const auto times = [&](Value* value, unsigned factor) { return builder.CreateMul(value, builder.getInt32(factor)); };
+  const auto half = [&](Value* number) {
+    Value* real = builder.CreateFPTrunc(builder.CreateSIToFP(number, builder.getFloatTy()), builder.getHalfTy());
+    return builder.CreateZExt(builder.CreateBitCast(real, builder.getInt16Ty()), builder.getInt32Ty());
+  };
+  const auto word = [&](Value* first, unsigned step) {
+    return builder.CreateOr(half(first), builder.CreateShl(half(plus(first, step)), 16));
+  };
+  const auto a = [&](unsigned down, unsigned on) {
+    return word(builder.CreateAdd(plus(line, down), times(plus(pair, on), 16)), 16);
+  };
+  const auto b = [&](unsigned on) { return word(builder.CreateAdd(line, plus(pair, on)), 1); };
+  Value* zero = ConstantFP::getZero(builder.getFloatTy());
+  Value* sums = emit(builder, Op::MatrixMultiply,
+                     {builder.getInt32(0), a(0, 0), a(8, 0), a(0, 8), a(8, 8), b(0), b(8), zero, zero, zero, zero},
+                     product.getType());
+
+  Value* wrong = builder.getFalse();
+  for (unsigned i = 0; i < 4; ++i) {
+    Value* r = plus(line, i / 2 * 8);
+    Value* c = plus(pair, i % 2);
+    // The sums of k and of its square are 120 and 1240.
+    Value* linear = builder.CreateAdd(times(r, 120), times(c, 16 * 120));
+    Value* expected = plus(builder.CreateAdd(times(builder.CreateMul(r, c), 16), linear), 16 * 1240);
+    Value* result = builder.CreateExtractElement(sums, i);
+    wrong = builder.CreateOr(wrong, builder.CreateFCmpUNE(result, builder.CreateSIToFP(expected, result->getType())));
+  }
+  const std::uint32_t site =
+      kernel.site(FaultKind::Assertion, product, "this Vulkan driver holds matrices in the order that Lanewise knows");
+  emit(builder, Op::Report, {wrong, builder.getInt32(site)});
+}
+
 }  // namespace
 
 void expand_matrices(KernelForm& kernel, const Target& target) {
@@ -74,6 +116,11 @@ void expand_matrices(KernelForm& kernel, const Target& target) {
     const bool has_format = target.kind == TargetKind::Ptx || MatrixOperands(*call).format == MatrixFormat::Half;
     if (!target.has_matrix_units() || !has_format) replace(*call, Expander(*call).run());
   }
+  const std::vector<CallInst*> products = calls_to(kernel.entry(), Op::MatrixMultiply);
+  const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
+  // A kernel without sites was compiled to report nothing. A part of a subgroup cannot multiply.
+  const bool can_check = !kernel.program.sites.empty() && size && size->volume() % 32 == 0;
+  if (target.kind == TargetKind::Spirv && !products.empty() && can_check) check_order(kernel, *products[0]);
 }
 
 }  // namespace lanewise::compiler

@@ -13,7 +13,7 @@ struct DistanceTiles {
   Tile search;
 };
 
-constexpr DistanceTiles kF32{{128, 128, 8, 8, 8, 2}, {64, 128, 8, 8, 4, 4}, {64, 64, 8, 4, 4, 4}};
+constexpr DistanceTiles kF32{{64, 128, 8, 8, 8, 4}, {64, 128, 8, 8, 4, 4}, {64, 64, 8, 4, 4, 4}};
 constexpr DistanceTiles kF64{{64, 64, 8, 4, 4, 2}, {32, 64, 8, 2, 4, 4}, {32, 64, 8, 2, 4, 3}};
 constexpr std::uint32_t kFewDimensions = 4;
 
@@ -25,6 +25,8 @@ const DistanceTiles& tiles_of(const DistanceProblem& problem) { return problem.t
 
 KernelSpec kernel_for_points(const Call& call, std::string_view file, const DistanceProblem& problem, Tile tile) {
   if (problem.dimensions <= kFewDimensions) tile.depth = problem.dimensions;
+  // Half the barriers gain CUDA a little, and cost NVIDIA's Vulkan driver a third of its speed.
+  if (call.device().info().kind == DeviceKind::Cuda && problem.dimensions % (2 * tile.depth) == 0) tile.depth *= 2;
   const auto storage = [&](const AnyBuffer& points) {
     return Storage{true, allows_wide_access(points, {problem.dimensions})};
   };

@@ -1,6 +1,8 @@
 // Adds up the slices of each product, in order.
 #include "matmul/results.cuh"
 
+constexpr u32 kAtOnce = 8;
+
 __global__ void join(const T* parts, T* c, const T* bias, T alpha, T beta, Product product) {
   // The host slices only products whose parts can be counted in 32 bits.
   const u32 size = product.m * product.n;
@@ -8,7 +10,11 @@ __global__ void join(const T* parts, T* c, const T* bias, T alpha, T beta, Produ
   const u32 place = global_id_x % size;
   if (matrix * product.slices >= product.jobs) return;
   Run<1> sum = {};
-  for (u32 slice = 0; slice < product.slices; ++slice)
-    sum.at[0] += parts[(matrix * product.slices + slice) * size + place];
+  const T* from = parts + (matrix * product.slices * size + place);
+  for (u32 first = 0; first < product.slices; first += kAtOnce) {
+    T loaded[kAtOnce];
+    UNROLL for (u32 i = 0; i < kAtOnce; ++i) loaded[i] = from[least(first + i, product.slices - 1) * size];
+    UNROLL for (u32 i = 0; i < kAtOnce; ++i) sum.at[0] += first + i < product.slices ? loaded[i] : 0;
+  }
   Results(product, matrix, c, bias, alpha, beta).store(place / product.n, place % product.n, sum);
 }

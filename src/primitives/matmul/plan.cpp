@@ -21,16 +21,16 @@ constexpr Candidate kCandidates[] = {
     {Scalar::F32, Method::Plain, {64, 64, 16, 4, 4, 4}, 125, 550},
     {Scalar::F32, Method::Plain, {32, 64, 32, 4, 4, 4}, 105, 600},
     {Scalar::F32, Method::Plain, {32, 32, 32, 2, 2, 4}, 65, 500},
-    {Scalar::F32, Method::Plain, {8, 64, 32, 1, 4, 4}, 40, 500},
-    {Scalar::F32, Method::Plain, {64, 8, 32, 4, 1, 4}, 40, 500},
+    {Scalar::F32, Method::Plain, {8, 64, 32, 1, 4, 4}, 40, 700},
+    {Scalar::F32, Method::Plain, {64, 8, 32, 4, 1, 4}, 40, 700},
     {Scalar::F32, Method::Warps, {128, 128, 32, 8, 16, 2}, 520, 1300},
-    {Scalar::F32, Method::Warps, {64, 64, 64, 4, 8, 2}, 390, 800},
+    {Scalar::F32, Method::Warps, {64, 64, 64, 4, 8, 2}, 390, 1400},
     {Scalar::F32, Method::Warpgroups, {128, 128, 64, 2, 32, 1}, 1000, 1000},
     {Scalar::F32, Method::Warpgroups, {64, 128, 64, 2, 32, 1}, 800, 700},
     {Scalar::F64, Method::Plain, {64, 64, 8, 4, 4, 2}, 70, 600},
     {Scalar::F64, Method::Plain, {32, 32, 16, 2, 2, 4}, 35, 500},
-    {Scalar::F64, Method::Plain, {8, 64, 16, 1, 4, 4}, 20, 500},
-    {Scalar::F64, Method::Plain, {64, 8, 16, 4, 1, 4}, 20, 500},
+    {Scalar::F64, Method::Plain, {8, 64, 16, 1, 4, 4}, 20, 700},
+    {Scalar::F64, Method::Plain, {64, 8, 16, 4, 1, 4}, 20, 700},
     {Scalar::F64, Method::DoubleUnits, {128, 128, 16, 8, 8, 1}, 185, 1400},
     {Scalar::F64, Method::DoubleUnits, {64, 64, 16, 4, 8, 3}, 160, 700},
 };
@@ -38,7 +38,7 @@ constexpr Candidate kCandidates[] = {
 /// Few large groups at a time keep their panels in the cache between the two readings, if the lines are long.
 constexpr std::uint32_t kSplitTermsPerThread = 4;
 constexpr double kCudaLaunchNanoseconds = 4000;
-constexpr double kVulkanLaunchNanoseconds = 7000;
+constexpr double kVulkanLaunchNanoseconds = 9000;
 constexpr double kBytesPerNanosecond = 2500;
 /// Starting and storing a tile takes as long as this many more terms.
 constexpr double kTileOverheadTerms = 48;

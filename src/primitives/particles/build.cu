@@ -15,6 +15,18 @@ DEVICE u32 bucket_of(const Grid& grid, Point point) {
                         Grid::cell_of(point.z * grid.scale));
 }
 
+/// The workgroup's threads take the indices in turn. On a GPU, four at a time keep more loads in flight.
+template <class Visit>
+DEVICE void for_each_index(u32 first, u32 end, Visit visit) {
+  u32 index = first + threadIdx.x;
+#pragma unroll 1
+  for (; ON_GPU && index + 3 * THREADS < end; index += 4 * THREADS) {
+    UNROLL for (u32 i = 0; i < 4; ++i) visit(index + i * THREADS);
+  }
+#pragma unroll 1
+  for (; index < end; index += THREADS) visit(index);
+}
+
 struct Box {
   DEVICE void add(const Box& other) {
     low = lowest(low, other.low);
@@ -27,15 +39,14 @@ struct Box {
   u32 first_bad;
 };
 
-/// Thread 0 gets the box around `box_at` of every THREADSth index from this thread's `first`.
+/// Thread 0 gets the box around `box_at` of each index.
 template <class BoxAt>
 DEVICE Box box_around(u32 first, u32 end, BoxAt box_at) {
   constexpr T kFar = __builtin_inf();
   __shared__ Box shared[kWarps];
   const auto both = [](Box a, const Box& b) { return a.add(b), a; };
   Box box{{kFar, kFar, kFar}, {-kFar, -kFar, -kFar}, kNone};
-#pragma unroll 4
-  for (u32 index = first; index < end; index += THREADS) box.add(box_at(index));
+  for_each_index(first, end, [&](u32 index) { box.add(box_at(index)); });
   box = warp_reduce(box, both);
   if (lane() == 0) shared[warp()] = box;
   __syncthreads();
@@ -46,7 +57,7 @@ DEVICE Box box_around(u32 first, u32 end, BoxAt box_at) {
 
 /// Each workgroup takes `each` positions.
 __global__ void survey(const T* positions, Box* boxes, u32 size, u32 each) {
-  const Box box = box_around(blockIdx.x * each + threadIdx.x, min(size, (blockIdx.x + 1) * each), [&](u32 i) {
+  const Box box = box_around(blockIdx.x * each, min(size, (blockIdx.x + 1) * each), [&](u32 i) {
     const Point point = position_of(positions, i);
     return Box{point, point, isfinite(point.x) && isfinite(point.y) && isfinite(point.z) ? kNone : i};
   });
@@ -76,8 +87,8 @@ DEVICE void spread_rows(Grid& grid) {
 
 __global__ void lay_out(const Box* boxes, Grid* out, u32* tallies, u32 bins, u32 box_count, u32 size, u32 buckets,
                         u32 order_word, u32 points_word, T radius) {
-  for (u32 i = threadIdx.x; i < 2 * bins; i += THREADS) tallies[i] = 0;
-  const Box box = box_around(threadIdx.x, box_count, [&](u32 i) { return boxes[i]; });
+  for_each_index(0, 2 * bins, [&](u32 i) { tallies[i] = 0; });
+  const Box box = box_around(0, box_count, [&](u32 i) { return boxes[i]; });
   if (threadIdx.x != 0) return;
   const u32 good = box.first_bad == kNone ? size : 0;
   Grid grid{good, DIMENSIONS, 0, 0, buckets - 1, order_word, points_word, box.first_bad, radius, 0, 1 / radius};
@@ -90,12 +101,6 @@ __global__ void lay_out(const Box* boxes, Grid* out, u32* tallies, u32 bins, u32
 }
 
 extern __shared__ __align__(16) u32 counters[];
-
-template <class Visit>
-DEVICE void for_each_index(u32 first, u32 end, Visit visit) {
-#pragma unroll 4
-  for (u32 index = first + threadIdx.x; index < end; index += THREADS) visit(index);
-}
 
 DEVICE void clear_counters(u32 count) {
   for_each_index(0, count, [&](u32 i) { counters[i] = 0; });

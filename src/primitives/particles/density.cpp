@@ -15,7 +15,6 @@ struct PartyShape {
   std::uint32_t sharers;
   std::uint32_t each;
   std::uint32_t at_once;
-  std::uint32_t split = 1;
 };
 
 constexpr PartyShape kOnGpu{128, 1, 2, 4};
@@ -49,15 +48,11 @@ void sum_densities(Call& call, const GridShape& shape, const AnyBuffer& words, c
   const auto number = static_cast<std::size_t>(kernel);
   KernelSpec spec = kernel_of(call, "particles/density.cu", shape.type);
   spec.define("KERNEL", number).define("THREADS", party.threads);
-  spec.define("SHARERS", party.sharers)
-      .define("EACH", party.each)
-      .define("AT_ONCE", party.at_once)
-      .define("SPLIT", party.split);
-  spec.define("RESIDENT", 1);
+  spec.define("SHARERS", party.sharers).define("EACH", party.each).define("AT_ONCE", party.at_once);
   const bool is_normalized = kernel != SphKernel::Quartic;
   const double factor = is_normalized ? kNormalizers[number - 1][shape.dimensions - 2] / std::numbers::pi : 1;
-  call.run(call.kernel(spec), threads(pieces_in(shape.size, party.each) * party.split).block(party.threads),
-           words.as({}), points.as({}), out, real_of(shape.type, std::exp2(-std::ilogb(shape.radius) - 1)),
+  call.run(call.kernel(spec), threads(pieces_in(shape.size, party.each)).block(party.threads), words.as({}),
+           points.as({}), out, real_of(shape.type, std::exp2(-std::ilogb(shape.radius) - 1)),
            real_of(shape.type, factor), is_normalized ? shape.dimensions : 0);
 }
 

@@ -6,8 +6,8 @@ constexpr u32 kParty = EACH * SHARERS;
 
 DEVICE T cube(T x) { return x * x * x; }
 
-/// For a number that is at most 1. In f32 it costs NVIDIA's GPUs nothing.
-DEVICE T at_least_zero(T x) { return sizeof(T) == 4 && ON_GPU ? __saturatef(x) : fmax(x, T(0)); }
+/// For a number that is at most 1. In f32 it costs CUDA nothing.
+DEVICE T at_least_zero(T x) { return sizeof(T) == 4 && ON_CUDA ? __saturatef(x) : fmax(x, T(0)); }
 
 /// Lengths are multiplied by a power of two, which is exact, so that the radius lies between 1/2 and 1.
 struct Units {
@@ -36,7 +36,8 @@ struct Units {
   T inverse;
 };
 
-/// The slots that can search together, from one on, and the box around them.
+/// A party that straddles two rows, or a long gap, searches in turns. These are the slots of one turn, and the box
+/// around them.
 struct Company {
   DEVICE Company(const Grid& grid, const Point* points, u32 first, u32 limit)
       : end(first + 1), low(load_point(points + first)), high(low) {
@@ -67,68 +68,66 @@ DEVICE T sum_with_care(const Grid& grid, const Point* points, const Units& units
       const Point other = load_point(points + slot);
       const T dx = (other.x - own.x) * units.scale, dy = (other.y - own.y) * units.scale,
               dz = (other.z - own.z) * units.scale;
-      if (dx * dx + dy * dy + dz * dz < units.radius * units.radius)
+      if (dx * dx + dy * dy + dz * dz < units.radius * units.radius) {
         sum = units.add_weight(sum, other.mass, dx, dy, dz);
+      }
     }
   });
   return sum;
 }
 
-/// Each sum is multiplied by `factor`, and by `1 / h` as often as `powers` says.
-__global__ __launch_bounds__(THREADS, RESIDENT) void density(const Grid* grid, const Point* points, T* out, T scale,
-                                                             T factor, u32 powers) {
-  const u32 party = (SHARERS == 1 ? u32(global_id_x) / SPLIT : blockIdx.x) * kParty;
-  const u32 limit = min(party + kParty, grid->size);
-  const u32 own = party + threadIdx.x % SHARERS * EACH;
-  const u32 part = threadIdx.x % SPLIT;
-  const Units units(scale, grid->radius);
-  if (party >= limit) return;
-  Point places[EACH];
-  UNROLL for (u32 i = 0; i < EACH; ++i) {
-    const Point point = load_point(points + min(own + i, limit - 1));
-    places[i] = {point.x * scale, point.y * scale, point.z * scale};
+/// A thread's particles, and their sums over the candidates that it has met.
+struct Members {
+  DEVICE Members(const Point* points, u32 first, u32 limit, T scale) {
+    UNROLL for (u32 i = 0; i < EACH; ++i) {
+      const Point point = load_point(points + min(first + i, limit - 1));
+      places[i] = {point.x * scale, point.y * scale, point.z * scale};
+      sums[i] = 0 * (places[i].x + places[i].y + places[i].z);
+    }
   }
 
+  DEVICE void meet(Point other, const Units& units) {
+    const auto way = [&](T to, T from) { return ON_GPU ? fma(to, units.scale, -from) : to * units.scale - from; };
+    UNROLL for (u32 i = 0; i < EACH; ++i) {
+      sums[i] = units.add_weight(sums[i], other.mass, way(other.x, places[i].x), way(other.y, places[i].y),
+                                 way(other.z, places[i].z));
+    }
+  }
+
+  DEVICE void meet_all(const Point* from, u32 left, const Units& units) {
+#pragma unroll 1
+    for (; left >= AT_ONCE; left -= AT_ONCE, from += AT_ONCE) {
+      UNROLL for (u32 i = 0; i < AT_ONCE; ++i) meet(load_point(from + i), units);
+    }
+    UNROLL for (u32 i = 0; i < AT_ONCE - 1; ++i) {
+      if (i < left) meet(load_point(from + i), units);
+    }
+  }
+
+  Point places[EACH];
+  T sums[EACH];
+};
+
+/// Each sum is multiplied by `factor`, and by `1 / h` as often as `powers` says.
+__global__ __launch_bounds__(THREADS) void density(const Grid* grid, const Point* points, T* out, T scale, T factor,
+                                                   u32 powers) {
+  const u32 party = (SHARERS == 1 ? global_id_x : blockIdx.x) * kParty;
+  const u32 limit = min(party + kParty, grid->size);
+  const u32 own = party + threadIdx.x % SHARERS * EACH;
+  const Units units(scale, grid->radius);
   for (u32 first = party; first < limit;) {
     const Company company(*grid, points, first, limit);
-    T sums[EACH];
-    UNROLL for (u32 i = 0; i < EACH; ++i) sums[i] = 0 * (places[i].x + places[i].y + places[i].z);
-    const auto add = [&](Point other) {
-      UNROLL for (u32 i = 0; i < EACH; ++i) {
-        const auto from = [&](T there, T here) { return ON_GPU ? fma(there, scale, -here) : there * scale - here; };
-        sums[i] = units.add_weight(sums[i], other.mass, from(other.x, places[i].x), from(other.y, places[i].y),
-                                   from(other.z, places[i].z));
-      }
-    };
-    grid->for_each_span(company.low, company.high, [&](u32 slot, u32 end) {
-      const Point* from = points + (slot + part);
-      i32 left = end - slot - part;
-#pragma unroll 1
-      for (; left > (AT_ONCE - 1) * SPLIT; left -= AT_ONCE * SPLIT, from += AT_ONCE * SPLIT) {
-        UNROLL for (i32 j = 0; j < AT_ONCE; ++j) add(load_point(from + j * SPLIT));
-      }
-      UNROLL for (i32 j = 0; j < AT_ONCE - 1; ++j) {
-        if (j * SPLIT < left) add(load_point(from + j * SPLIT));
-      }
-    });
-    // Each exchange halves the sums that a lane holds, until it has those of its own particles.
-    constexpr u32 kKept = EACH / SPLIT;
-    UNROLL for (u32 gap = SPLIT / 2; gap != 0; gap /= 2) {
-      const bool upper = (part & gap) != 0;
-      const u32 members = ((1 << SPLIT) - 1) << (threadIdx.x % 32 - part);
-      UNROLL for (u32 i = 0; i < gap * kKept; ++i) {
-        const T low = sums[i], high = sums[i + gap * kKept];
-        sums[i] = (upper ? high : low) + __shfl_xor_sync(members, upper ? low : high, gap);
-      }
-    }
-    UNROLL for (u32 i = 0; i < kKept; ++i) {
-      const u32 slot = own + part * kKept + i;
-      if (slot < first || slot >= company.end) continue;
-      T sum = sums[i] == sums[i] ? sums[i] : sum_with_care(*grid, points, units, load_point(points + slot));
+    Members members(points, own, limit, scale);
+    grid->for_each_span(company.low, company.high,
+                        [&](u32 slot, u32 end) { members.meet_all(points + slot, end - slot, units); });
+    UNROLL for (u32 i = 0; i < EACH; ++i) {
+      if (own + i < first || own + i >= company.end) continue;
+      T sum = members.sums[i];
+      if (sum != sum) sum = sum_with_care(*grid, points, units, load_point(points + own + i));
       sum /= units.excess();
 #pragma unroll 1
       for (u32 power = 0; power < powers; ++power) sum *= grid->scale;
-      out[grid->index_at(slot)] = factor * sum;
+      out[grid->index_at(own + i)] = factor * sum;
     }
     first = company.end;
   }

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "primitives/common/checks.hpp"
+#include "primitives/common/tiles.hpp"
 
 namespace lanewise {
 namespace primitives {
@@ -12,9 +13,8 @@ namespace {
 /// With fewer, the rows of one search could overlap.
 constexpr std::uint32_t kFewestBuckets = 1 << 14;
 constexpr std::uint32_t kFewestBinBits = 10;
-/// A workgroup deals enough points to pay for its visit to each bin's counter.
-constexpr std::uint64_t kPointsPerBin = 2;
-constexpr std::uint64_t kFewestEach = 2048;
+/// A workgroup deals at least so many points, and enough to pay for its visit to each bin's counter.
+constexpr std::uint64_t kFewestEach = 4096;
 /// A rank within one workgroup has 16 bits.
 constexpr std::uint64_t kMostEach = 1 << 16;
 constexpr std::uint64_t kArrivalsPerBucket = 2;
@@ -25,8 +25,10 @@ constexpr std::uint64_t kSurveysPerMultiprocessor = 4;
 constexpr std::uint64_t kBoxWords = 20;
 constexpr std::size_t kFirstBadWord = 7;
 
-std::uint32_t threads_of(const Call& call) {
-  return call.device().info().is_gpu ? std::min(512U, call.device().info().limits.max_threads_per_group) : 128;
+/// Large bins go to few workgroups at a time, so that their parcels stay in the cache from one reading to the next.
+std::uint32_t threads_of(const Call& call, const GridShape& shape) {
+  const DeviceInfo& info = call.device().info();
+  return info.is_gpu ? std::min(shape.buckets > 1 << 22 ? 1024U : 512U, info.limits.max_threads_per_group) : 128;
 }
 
 /// How many fit into workgroup memory, beside what the scan takes.
@@ -40,9 +42,32 @@ std::uint32_t buckets_for(const Device& device, std::uint64_t size) {
   return std::clamp<std::uint64_t>(std::bit_ceil(size), kFewestBuckets, counters * counters);
 }
 
+/// The names are those of build.cu.
+struct SortPlan {
+  std::uint32_t bin_bits;
+  std::uint32_t bins;
+  std::uint64_t each;
+  std::uint64_t room;
+  /// The workgroups that count and deal, and those that survey.
+  std::uint64_t shares;
+  std::uint64_t surveys;
+};
+
+SortPlan plan_sort(const Device& device, const GridShape& shape) {
+  const std::uint32_t bin_bits = std::max<std::uint32_t>(std::bit_width(shape.buckets) / 2, kFewestBinBits);
+  const std::uint32_t bins = shape.buckets >> bin_bits;
+  const std::uint32_t keys = 1 << bin_bits;
+  const std::uint64_t counters = counters_of(device);
+  const std::uint64_t each = std::min({std::max(std::uint64_t{bins}, kFewestEach), kMostEach, counters - bins});
+  const std::uint64_t shares = std::max<std::uint64_t>(pieces_in(shape.size, each), 1);
+  return {bin_bits, bins,
+          each,     std::min(kArrivalsPerBucket * keys, counters - keys),
+          shares,   std::min(shares, kSurveysPerMultiprocessor * multiprocessors_of(device.info()))};
+}
+
 Kernel build_kernel(const Call& call, const GridShape& shape, std::string_view entry, bool has_masses = false) {
   KernelSpec spec = kernel_of(call, "particles/build.cu", shape.type, entry);
-  spec.define("THREADS", threads_of(call)).define("DIMENSIONS", shape.dimensions);
+  spec.define("THREADS", threads_of(call, shape)).define("DIMENSIONS", shape.dimensions);
   spec.define("RECORDED", spec.entry == "lay_out" && call.is_recorded()).define("HAS_MASSES", has_masses);
   return call.kernel(spec);
 }
@@ -74,18 +99,10 @@ GridShape shape_of(const NeighbourGrid& grid) {
 void build_grid(Call& call, const GridShape& shape, const AnyBuffer& words, const AnyBuffer& positions,
                 const std::optional<AnyBuffer>& masses) {
   const auto run = [&](std::string_view entry, std::uint64_t count, std::uint64_t counters, const auto&... arguments) {
-    const Grid grid = groups(count).block(threads_of(call)).shared(counters * sizeof(std::uint32_t));
+    const Grid grid = groups(count).block(threads_of(call, shape)).shared(counters * sizeof(std::uint32_t));
     call.run(build_kernel(call, shape, entry, masses && entry == "deal"), grid, arguments...);
   };
-  const std::uint32_t bin_bits = std::max<std::uint32_t>(std::bit_width(shape.buckets) / 2, kFewestBinBits);
-  const std::uint32_t bins = shape.buckets >> bin_bits;
-  const std::uint64_t most_surveys = kSurveysPerMultiprocessor * multiprocessors_of(call.device().info());
-  const std::uint32_t keys = 1 << bin_bits;
-  const std::uint64_t most_counters = counters_of(call.device());
-  const std::uint64_t each = std::min({std::max(kPointsPerBin * bins, kFewestEach), kMostEach, most_counters - bins});
-  const std::uint64_t room = std::min(kArrivalsPerBucket * keys, most_counters - keys);
-  const std::uint64_t shares = std::max<std::uint64_t>(pieces_in(shape.size, each), 1);
-  const std::uint64_t surveys = std::min(shares, most_surveys);
+  const auto [bin_bits, bins, each, room, shares, surveys] = plan_sort(call.device(), shape);
 
   const AnyBuffer head = words.view(0, GridShape::kHeadWords).as({});
   const AnyBuffer boxes = call.scratch(Scalar::U32, surveys * kBoxWords).as({});
@@ -100,9 +117,9 @@ void build_grid(Call& call, const GridShape& shape, const AnyBuffer& words, cons
   run("lay_out", 1, 0, boxes, head, tallies, bins, surveys, shape.size, shape.buckets, shape.order_word(),
       shape.points_word(), real_of(shape.type, shape.radius));
   run("count", shares, bins, head, positions, sizes, each, bin_bits);
-  run("deal", shares, bins + each, head, positions, masses ? Argument(*masses) : nullptr, sizes,
-      tallies.view(bins, bins), bin_starts, parcels, each, bin_bits);
-  run("settle", bins, keys + room, head, bin_starts, parcels, spill,
+  run("deal", shares, bins + each, head, positions, untyped(masses), sizes, tallies.view(bins, bins), bin_starts,
+      parcels, each, bin_bits);
+  run("settle", bins, (1 << bin_bits) + room, head, bin_starts, parcels, spill,
       words.view(GridShape::kHeadWords, shape.buckets + 1), words.view(shape.order_word(), shape.size),
       words.view(shape.points_word()).as({}), bin_bits, room);
 }
@@ -115,7 +132,7 @@ void require_finite_positions(const Call& call, const AnyBuffer& words) {
 
 AnyBuffer weigh_points(Call& call, const GridShape& shape, const AnyBuffer& words, const AnyBuffer& masses) {
   const AnyBuffer weighed = call.scratch(Scalar::U32, shape.point_words()).as({});
-  call.run(build_kernel(call, shape, "weigh"), threads(shape.size).block(threads_of(call)), words.as({}), masses,
+  call.run(build_kernel(call, shape, "weigh"), threads(shape.size).block(threads_of(call, shape)), words.as({}), masses,
            weighed);
   return weighed;
 }
