@@ -60,7 +60,7 @@ class PairSummer {
 
     // Blocks of one depth, so that the last is not a short one.
     const std::size_t blocks = std::max<std::size_t>(divide_up(pairs_.depth, kBlockDepth), 1);
-    const std::size_t most = divide_up(pairs_.depth, blocks);
+    const std::size_t most = divide_up(pairs_.depth, blocks * kCacheLine) * kCacheLine;
     for (std::size_t column = 0; column < pairs_.b.count; column += kBlockColumns) {
       const Lines<T> columns = pairs_.b.from(column, kBlockColumns);
       for (std::size_t block = 0; block < blocks; ++block) {
@@ -124,18 +124,21 @@ class PairSummer {
       for (std::size_t row = 0; row <= kSlabRows; row += kCacheLine)
         __builtin_prefetch(rows.at(row, first_ + i + kAhead));
       std::copy_n(rows.at(0, first_ + i), rows.count, slab_ + i * kSlabRows);
+      std::fill(slab_ + i * kSlabRows + rows.count, slab_ + (i + 1) * kSlabRows, T{0});
     }
   }
 
+  /// The strip keeps A's orientation.
   void pack_strip(std::size_t first_row, std::size_t count) {
-    if (!pairs_.a.contiguous && first_row % kSlabRows == 0) pack_slab(pairs_.a.from(first_row, kSlabRows));
-    for (std::size_t i = 0; i < kStripRows; ++i) {
-      const std::size_t row = first_row + std::min(i, count - 1);
-      if (pairs_.a.contiguous) {
-        std::copy_n(pairs_.a.at(row, first_), depth_, strip_[i]);
-      } else {
-        for (std::size_t j = 0; j < depth_; ++j) strip_[i][j] = slab_[j * kSlabRows + row % kSlabRows];
+    if (pairs_.a.contiguous) {
+      for (std::size_t i = 0; i < kStripRows; ++i) {
+        std::copy_n(pairs_.a.at(first_row + std::min(i, count - 1), first_), depth_, strip_ + i * kBlockDepth);
       }
+      return;
+    }
+    if (first_row % kSlabRows == 0) pack_slab(pairs_.a.from(first_row, kSlabRows));
+    for (std::size_t i = 0; i < depth_; ++i) {
+      std::memcpy(strip_ + i * kStripRows, slab_ + i * kSlabRows + first_row % kSlabRows, kStripRows * sizeof(T));
     }
   }
 
@@ -146,7 +149,7 @@ class PairSummer {
     for (std::size_t column = 0; column < columns; column += kPanel) {
       // Each tile fetches one row of the next strip.
       const std::size_t next = row + kStripRows + column / kPanel;
-      ahead_ = rows.contiguous && next < pairs_.a.count ? pairs_.a.at(next, first_) : strip_[0];
+      ahead_ = rows.contiguous && next < pairs_.a.count ? pairs_.a.at(next, first_) : strip_;
       const std::size_t width = std::min(kPanel, columns - column);
       if (rows.count == kStripRows && width == panel_width(width)) {
         sum_tile(width, packed_ + column * depth_, out + column, pairs_.out_stride, pairs_.streams);
@@ -186,7 +189,8 @@ class PairSummer {
     for (std::size_t j = 0; j < vectors; ++j) b[j] = hn::Load(d, panel + (index * vectors + j) * kLanes);
     HWY_UNROLL(24)
     for (std::size_t i = 0; i < kStripRows * vectors; ++i) {
-      sums[i] = add_term(term, hn::Set(d, strip_[i / vectors][index]), b[i % vectors], sums[i]);
+      sums[i] =
+          add_term(term, hn::Set(d, strip_[i / vectors * row_step_ + index * index_step_]), b[i % vectors], sums[i]);
     }
   }
 
@@ -198,6 +202,8 @@ class PairSummer {
     HWY_UNROLL(24)
     for (std::size_t i = 0; i < kSums; ++i) sums[i] = hn::Zero(d);
     // The results and the next strip come in a line at a time, while the sums are made.
+    __builtin_prefetch(ahead_ + depth_, 0, 2);
+    for (std::size_t i = depth_ / kCacheLine; i < kSums && !streams; ++i) __builtin_prefetch(place(i), 1);
     for (std::size_t first = 0; first < depth_; first += kCacheLine) {
       __builtin_prefetch(ahead_ + first, 0, 2);
       if (!streams) __builtin_prefetch(place(first / kCacheLine % kSums), 1);
@@ -269,6 +275,8 @@ class PairSummer {
   const Pairs<T> pairs_;
   T* packed_;
   T* slab_;
+  const std::size_t row_step_ = pairs_.a.contiguous ? kBlockDepth : 1;
+  const std::size_t index_step_ = pairs_.a.contiguous ? 1 : kStripRows;
   /// The numbers of each line that the block holds.
   std::size_t first_ = 0;
   std::size_t depth_ = 0;
@@ -276,7 +284,7 @@ class PairSummer {
   T kept_ = 0;
   bool is_last_ = false;
   const T* ahead_ = nullptr;
-  alignas(64) T strip_[kStripRows][kBlockDepth];
+  alignas(64) T strip_[kStripRows * kBlockDepth];
 };
 
 template <typename T>
