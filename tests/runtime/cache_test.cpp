@@ -80,6 +80,12 @@ TEST_F(Cache, IsKeyedByTheCompiler) {
   EXPECT_THAT(in_new_process(), HasSubstr("cannot load the compiler"));
 }
 
+TEST_F(Cache, ServesAProgramThatShipsWithoutTheCompiler) {
+  answer();
+  const ScopedVariable none("LANEWISE_COMPILER_PATH", sources_.path() + "/absent.so");
+  EXPECT_EQ(in_new_process(), "42 without LLVM");
+}
+
 TEST_F(Cache, ReplacesDamagedEntries) {
   const std::function<void(std::string&)> damages[] = {
       [](std::string& bytes) { bytes.clear(); }, [](std::string& bytes) { bytes.pop_back(); },

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "core/diagnostics.hpp"
+#include "core/digest.hpp"
 #include "core/serialize.hpp"
 
 namespace lanewise::detail {
@@ -54,12 +55,14 @@ const Compiler& compiler() {
   return *kCompiler;
 }
 
+std::string version_identity() { return fmt::format("{} {}\n", LANEWISE_VERSION, kFormatVersion); }
+
 const std::string& compiler_identity() {
-  static const std::string kIdentity = [] {
+  static const std::string kIdentity = []() -> std::string {
     struct stat file{};
-    ::stat(compiler_path().c_str(), &file);
-    return fmt::format("{} {} {} {}.{} {}\n", LANEWISE_VERSION, kFormatVersion, file.st_size, file.st_mtim.tv_sec,
-                       file.st_mtim.tv_nsec, compiler_path().native());
+    if (::stat(compiler_path().c_str(), &file) != 0) return "";
+    return digest(
+        fmt::format("{} {}.{} {}", file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec, compiler_path().native()));
   }();
   return kIdentity;
 }

@@ -16,10 +16,17 @@
 namespace lanewise::detail {
 namespace {
 
+/// An entry's first line names the compiler that made it. Where there is no compiler, any one's entry serves.
 template <typename T>
 std::optional<T> find(const std::string& key) {
   const std::optional<std::string> bytes = cache_find(key);
-  return bytes ? deserialize<T>(*bytes) : std::nullopt;
+  if (!bytes || !bytes->starts_with(compiler_identity())) return std::nullopt;
+  return deserialize<T>(std::string_view(*bytes).substr(bytes->find('\n') + 1));
+}
+
+template <typename T>
+void store(const std::string& key, const T& product) {
+  cache_store(key, compiler_identity() + '\n' + serialize(product));
 }
 
 bool is_unchanged(const Dependency& dependency) try {
@@ -34,12 +41,12 @@ bool is_unchanged(const Dependency& dependency) try {
 
 Program translate(const Source& source, const CompileOptions& options) {
   const TraceSpan span(analysis::EventKind::Compile, source.name, nullptr, source.text.size());
-  const std::string key = digest("program " + compiler_identity() + serialize(options) + serialize(source));
+  const std::string key = digest("program " + version_identity() + serialize(options) + serialize(source));
   if (auto cached = find<Program>(key); cached && std::ranges::all_of(cached->dependencies, is_unchanged)) {
     return std::move(*cached);
   }
   Program program = compiler().translate(source, options);
-  cache_store(key, serialize(program));
+  store(key, program);
   return program;
 }
 
@@ -47,10 +54,10 @@ Binary generate(const Source& source, const Program& program, const Target& targ
                 const Specialization& specialization) {
   const TraceSpan span(analysis::EventKind::Compile, program.interface.entry, nullptr);
   const std::string key =
-      digest("binary " + compiler_identity() + serialize(target) + serialize(specialization) + serialize(program));
+      digest("binary " + version_identity() + serialize(target) + serialize(specialization) + serialize(program));
   if (auto cached = find<Binary>(key)) return std::move(*cached);
   Binary binary = compiler().generate(source, program, target, specialization);
-  cache_store(key, serialize(binary));
+  store(key, binary);
   return binary;
 }
 
