@@ -58,13 +58,14 @@ def main() -> None:
     parser.add_argument("--devices", default="cuda,vulkan")
     parser.add_argument("--jobs", type=common.comma_list(STREAMS + SORTS), default=STREAMS + SORTS)
     parser.add_argument("--data", type=common.comma_list(DATA), default=DATA, help="for the sorts")
-    parser.add_argument("--sizes", default="10,12,14,16,18,20,22,24,26,28", help="powers of two")
+    parser.add_argument("--sizes", default="28,26,24,22,20,18,16,14,12,10", help="powers of two")
     parser.add_argument("--lampshade", action="store_true", help="build that crate with cargo, and time it too")
     options = parser.parse_args()
 
     cases = [f"{job}:{','.join(options.data) if job in SORTS else 'random'}:{options.sizes}" for job in options.jobs]
     program = str(common.BUILD / "bin/lanewise_bench_primitives")
-    columns = {device: results_of([program, device, *cases]) for device in options.devices.split(",")}
+    # A GPU slows its clock while kernels compile, so the figures come from a second pass.
+    columns = {device: results_of([program, device, *cases, *cases]) for device in options.devices.split(",")}
     if shutil.which("nvcc"):
         columns["cub"] = cub_results(cases)
     if options.lampshade:

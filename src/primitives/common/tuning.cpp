@@ -27,8 +27,8 @@ constexpr Tuning kLargeVulkan{
     .rich_scan = {256, 16, 2},
     .select = {128, 32, 4, 32},
     .histogram = {512, 16, 1},
-    .sort32 = {.cut = {512, 16, 2}, .scatter = {256, 32, 2}, .finish = {512, 15, 2}, .easy = {256, 31, 2}},
-    .sort64 = {.cut = {512, 12, 2}, .scatter = {256, 24, 2}, .finish = {512, 15, 2}, .easy = {256, 31, 2}},
+    .sort32 = {.cut = {512, 16, 2}, .scatter = {256, 32, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
+    .sort64 = {.cut = {512, 8, 2}, .scatter = {256, 16, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
 };
 
 /// Fits in 24 KiB, and compiles quickly.

@@ -79,6 +79,10 @@ void gather_or_scatter(bool scatters, const Input& values, const Input& indices,
 
 void write_indices(Call& call, const AnyBuffer& out, const ItemCount& count) { run_map(call, {}, {}, out, "i", count); }
 
+void convert(Call& call, const AnyBuffer& in, const AnyBuffer& out, const ItemCount& count) {
+  run_map(call, in, {}, out, "a", count);
+}
+
 }  // namespace primitives
 
 using namespace primitives;

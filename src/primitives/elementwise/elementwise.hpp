@@ -4,7 +4,8 @@
 
 namespace lanewise::primitives {
 
-/// `out[i] = i`, as a step of another algorithm.
+// Steps of other algorithms: `out[i] = i`, and `out[i] = in[i]`.
 void write_indices(Call& call, const AnyBuffer& out, const ItemCount& count);
+void convert(Call& call, const AnyBuffer& in, const AnyBuffer& out, const ItemCount& count);
 
 }  // namespace lanewise::primitives

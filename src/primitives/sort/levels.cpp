@@ -9,7 +9,8 @@ namespace {
 
 /// After the first level, a segment this much larger than planned can still be cut finely enough.
 constexpr double kHeadroom = 1.6;
-/// Of the items' size, the most that the tables of counts may take.
+/// The tables of counts may take this much of the items' size, and this many bytes more.
+constexpr double kTableBytes = 1 << 20;
 constexpr double kTableShare = 0.046;
 constexpr std::uint64_t kWantedChunks = 2048;
 /// Past this, two rounds of merging are quicker than one.
@@ -30,6 +31,23 @@ std::uint32_t tiles_per_chunk(std::uint64_t size, std::uint32_t tile_size) {
 
 }  // namespace
 
+SortTuning tuning_for_size(const Tuning& tuning, bool is_wide, std::uint64_t size) {
+  constexpr std::uint32_t kFewCutItems = 4;
+  constexpr std::uint32_t kFewFinishItems = 5;
+  SortTuning sort = is_wide ? tuning.sort64 : tuning.sort32;
+  if (size > tuning.small_size / 4) return sort;
+  sort.cut.items = std::min(sort.cut.items, kFewCutItems);
+  sort.scatter = sort.cut;
+  // The sample, too, must fit in a tile.
+  const std::uint32_t small_capacity = sort.finish.threads * kFewFinishItems;
+  if (size <= std::uint64_t{small_capacity} * small_capacity / 24 && sort.finish.items > kFewFinishItems) {
+    sort.finish.items = kFewFinishItems;
+    sort.most_merged_tiles = sort.most_merged_tiles * 3 / 2;
+    sort.least_buckets *= 2;
+  }
+  return sort;
+}
+
 std::vector<std::uint32_t> plan_merges(std::uint64_t tiles) {
   std::vector<std::uint32_t> rounds;
   while (tiles > 1) {
@@ -48,8 +66,9 @@ std::vector<Level> plan_levels(std::uint64_t size, std::uint32_t item_bytes, std
   const double buckets = std::ceil(static_cast<double>(size) / static_cast<double>(last_bucket_size));
 
   // A tile has 16 bits for each bucket, and its chunk an offset.
-  const double affordable =
-      kTableShare * tuning.cut.capacity() * item_bytes / (2 + 1.0 * offset_bytes / kMaxTilesPerChunk);
+  const double tile_bytes =
+      tuning.cut.capacity() * (kTableShare * item_bytes + kTableBytes / static_cast<double>(size));
+  const double affordable = tile_bytes / (2 + 1.0 * offset_bytes / kMaxTilesPerChunk);
   const std::uint32_t widest = std::min(static_cast<std::uint32_t>(affordable) / 8 * 8, tuning.cut.threads);
   const double later_widest = std::floor(widest / kHeadroom);
   int count = 1;

@@ -28,6 +28,9 @@ struct Level {
   double least_spread;
 };
 
+/// A sort too small to fill the device takes as long as one thread's work, so there each thread gets fewer items.
+SortTuning tuning_for_size(const Tuning& tuning, bool is_wide, std::uint64_t size);
+
 /// How many runs each round merges into one, to make one of `tiles`.
 std::vector<std::uint32_t> plan_merges(std::uint64_t tiles);
 

@@ -46,8 +46,7 @@ class Sorter {
         key_type_(*keys.element().scalar),
         value_bytes_(values ? values->element().size : 0),
         offset_(offset_type(call, count.most())),
-        tuning_(size_of(key_type_) == 8 || value_bytes_ == 8 ? tuning_of(call.device()).sort64
-                                                             : tuning_of(call.device()).sort32),
+        tuning_(tuning_for_size(tuning_of(call.device()), size_of(key_type_) == 8 || value_bytes_ == 8, count.most())),
         own_{untyped(keys), untyped(values)} {
     const unsigned bits = 8 * size_of(key_type_);
     const std::uint64_t all = UINT64_MAX >> (64 - bits);
@@ -55,11 +54,17 @@ class Sorter {
     flip_ = (order.descending ? all : 0) ^ (is_signed(key_type_) ? all ^ all >> 1 : 0);
   }
 
-  void run() {
+  void run(std::optional<AnyBuffer> room) {
     const std::size_t size = count_.most();
+    const auto spare = [&](std::size_t bytes) {
+      if (!room || room->size_bytes() < bytes) return call_.scratch(Element{}, bytes);
+      const AnyBuffer all = room->as({});
+      room = all.view(bytes);
+      return all.view(0, bytes);
+    };
     if (size > tuning_.finish.capacity()) {
-      spare_.keys = call_.scratch(Element{}, size * size_of(key_type_));
-      if (value_bytes_ != 0) spare_.values = call_.scratch(Element{}, size * value_bytes_);
+      spare_.keys = spare(size * size_of(key_type_));
+      if (value_bytes_ != 0) spare_.values = spare(size * value_bytes_);
     }
     const std::size_t tiles = (size + tuning_.finish.capacity() - 1) / tuning_.finish.capacity();
     tiles <= tuning_.most_merged_tiles ? sort_tiles_and_merge(tiles) : cut_and_sort_buckets();
@@ -199,8 +204,8 @@ class Sorter {
 }  // namespace
 
 void sample_sort(Call& call, const AnyBuffer& keys, const std::optional<AnyBuffer>& values, const ItemCount& count,
-                 cpu::Order order) {
-  if (count.most() != 0) Sorter(call, keys, values, count, order).run();
+                 cpu::Order order, const std::optional<AnyBuffer>& room) {
+  if (count.most() != 0) Sorter(call, keys, values, count, order).run(room);
 }
 
 }  // namespace lanewise::primitives

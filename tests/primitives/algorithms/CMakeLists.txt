@@ -1,6 +1,6 @@
 lanewise_sources(sources .)
 lanewise_test(primitives ${sources} RUNTIME)
-target_link_libraries(test_primitives PRIVATE lanewise_primitives lanewise_analysis)
+target_link_libraries(test_primitives PRIVATE lanewise_analysis lanewise_primitives)
 
 # Lavapipe's subgroups have 8 lanes. These give it 4, and 16.
 add_test(NAME primitives_4_lanes COMMAND test_primitives --gtest_filter=*.AnyWidth*/vulkan)

@@ -77,6 +77,7 @@ testing::AssertionResult same(const Buffer<T>& got, const std::vector<T>& wanted
 
 /// Checks every access of the kernels, and undoes a test's changes of tuning. Software Vulkan compiles slowly, so there
 /// it also shrinks the tiles and leaves out some types. LANEWISE_TEST_AS_SHIPPED turns off the checks and the savings.
+/// With LANEWISE_CHECK=1 every launch goes through the race checker.
 class PrimitiveTest : public DeviceTest {
  protected:
   primitives::Tuning& tuning() const { return primitives::tuning_of(device()); }

@@ -117,6 +117,12 @@ TEST_P(Sort, NarrowKeysOfEveryDistribution) {
   check_every_distribution<u32>({capacity(), 14 * capacity(), cut_size(), deep_size()});
 }
 
+TEST_P(Sort, SmallSortsTakeSmallTiles) {
+  SKIP_TO_SAVE_TIME();
+  tuning().small_size = primitives::Tuning().small_size;
+  check_every_distribution<u32>({2561, 65'536, 262'144, 300'000});
+}
+
 TEST_P(Sort, FourMillionPairs) { check_pairs<u32>(kLarge, kDistributions[0].second); }
 
 TEST_P(Sort, WideKeysOfEveryDistribution) {
@@ -160,12 +166,14 @@ TEST_P(Sort, FloatsLandWhereNumPyPutsThem) {
 }
 
 TEST_P(Sort, ArgsortOnARangeOfBits) {
-  const auto keys = random_items<i32>(3 * capacity());
+  const auto keys = random_items<i32>(cut_size());
   const auto buffer = device().upload(keys).read_only();
   EXPECT_TRUE(same(argsort<u32>(buffer, {.begin_bit = 3, .end_bit = 9}),
                    stable_order(keys, [](i32 a, i32 b) { return (a & 0x1f8) < (b & 0x1f8); })));
   EXPECT_TRUE(same(argsort<u32>(buffer, {.descending = true, .begin_bit = 20}),
                    stable_order(keys, [](i32 a, i32 b) { return a >> 20 > b >> 20; })));
+  const std::vector<u32> order = stable_order(keys, std::less());
+  EXPECT_TRUE(same(argsort(buffer), std::vector<u64>(order.begin(), order.end())));
   EXPECT_TRUE(same(buffer, keys));
   EXPECT_ERROR(argsort(buffer, {.begin_bit = 8, .end_bit = 33}), Argument, "argsort:", "at most 32");
   EXPECT_ERROR(argsort(buffer.as<float>(), {.begin_bit = 8}), Argument, "integer keys");
