@@ -135,6 +135,15 @@ TEST_P(Matmul, AppliesTheBiasAndThenTheActivation) {
   }
 }
 
+TEST_P(Matmul, ActivatesEveryResultAndNoGap) {
+  constexpr std::size_t kColumns = 300;
+  const std::vector<float> zeros(2 * kColumns);
+  std::vector<float> c(2 * 3 * (kColumns + 1), 7);
+  matmul(zeros, zeros, c, {3, kColumns, 1},
+         {.c = {.leading = kColumns + 1}, .batch = 2, .activation = Activation::Sigmoid, .on = device()});
+  for (std::size_t i = 0; i < c.size(); ++i) ASSERT_EQ(c[i], i % (kColumns + 1) == kColumns ? 7 : 0.5) << i;
+}
+
 TEST_P(Matmul, ReadsNothingThatAZeroFactorHides) {
   const std::vector<float> poison(9, kNan);
   const std::vector<float> ones(9, 1);

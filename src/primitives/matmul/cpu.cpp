@@ -21,14 +21,24 @@ void multiply(const MatmulProblem& problem) {
                          .alpha = static_cast<T>(problem.alpha),
                          .beta = static_cast<T>(problem.beta),
                          .bias = bias,
-                         .activation = problem.activation};
+                         .rectifies = problem.activation == Activation::Relu};
   });
+}
+
+void activate(Call& call, const MatmulProblem& problem) {
+  const Product& product = problem.product;
+  const std::uint32_t block = product.n > 64 ? 256 : 32;
+  const std::uint64_t pieces = pieces_in(product.n, block);
+  KernelSpec spec = kernel_of(call, "matmul/activate.cu", problem.type);
+  spec.define("ACTIVATION", static_cast<int>(problem.activation));
+  call.run(call.kernel(spec), groups(pieces * product.m * product.jobs).block(block), problem.c, product, pieces);
 }
 
 }  // namespace
 
 void multiply_on_cpu(Call& call, const MatmulProblem& problem) {
   call.on_host([problem] { (problem.type == Scalar::F32 ? multiply<float> : multiply<double>)(problem); });
+  if (problem.activation > Activation::Relu) activate(call, problem);
 }
 
 }  // namespace lanewise::primitives

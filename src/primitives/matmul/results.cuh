@@ -25,7 +25,7 @@ struct Results {
         T value = alpha * sums.at[first + i];
         if (HAS_BETA) value += beta * old.at[i];
         if (HAS_BIAS) value += bias[least(column + first + i, n - 1)];
-        sums.at[first + i] = activate(ACTIVATION, value);
+        sums.at[first + i] = activate(value);
       }
       if (is_inside) store_run<kRun>(to, sums.at + first);
     }

@@ -36,10 +36,6 @@ static Room& own_room() {
   return *kRoom;
 }
 
-#define DEVICE inline
-using std::erfc, std::exp, std::tanh;
-#include "primitives/matmul/activation.cuh"
-
 }  // namespace lanewise::primitives::cpu
 #endif
 
@@ -264,12 +260,9 @@ class PairSummer {
     if (pairs_.bias != nullptr) {
       for (std::size_t i = 0; i < columns; ++i) out[i] += pairs_.bias[first_column + i];
     }
-    const auto apply = [&](Activation activation) {
-      for (std::size_t i = 0; i < columns; ++i) out[i] = activate(static_cast<int>(activation), out[i]);
-    };
-    // As a constant it becomes vector code.
-    if (pairs_.activation == Activation::Relu) return apply(Activation::Relu);
-    if (pairs_.activation != Activation::None) apply(pairs_.activation);
+    if (pairs_.rectifies) {
+      for (std::size_t i = 0; i < columns; ++i) out[i] = out[i] < 0 ? 0 : out[i];
+    }
   }
 
   const Pairs<T> pairs_;

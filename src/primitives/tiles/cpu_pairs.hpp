@@ -1,10 +1,10 @@
 // Sums over pairs of lines on the CPU: the products of `matmul`, and the squared differences of the distances.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
-
-#include "lanewise/numeric.hpp"
 
 namespace lanewise::primitives::cpu {
 
@@ -27,7 +27,7 @@ struct Lines {
 
 enum class Term : std::uint8_t { Product, SquaredDifference };
 
-/// `out = finish(alpha * sum + beta * out + bias)`, for each line of `a` with each of `b`.
+/// `out = alpha * sum + beta * out + bias`, for each line of `a` with each of `b`.
 template <typename T>
 struct Pairs {
   Term term;
@@ -39,7 +39,8 @@ struct Pairs {
   T alpha = 1;
   T beta = 0;
   const T* bias = nullptr;
-  Activation activation = Activation::None;
+  /// Results below zero become zero.
+  bool rectifies = false;
   bool takes_root = false;
   /// The results are too many to stay in the cache, and so should pass it by.
   bool streams = false;
