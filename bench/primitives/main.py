@@ -45,7 +45,8 @@ def report(columns: dict[str, Results]) -> bool:
         found = {name: results[case] for name, results in columns.items() if case in results}
         cells = []
         for name in columns:
-            ratio = f"{found['cub'][0] / found[name][0]:.2f}x" if {name, "cub"} <= found.keys() and name != "cub" else ""
+            is_compared = name != "cub" and {name, "cub"} <= found.keys()
+            ratio = f"{found['cub'][0] / found[name][0]:.2f}x" if is_compared else ""
             cells.append(f"{found[name][0] * 1e6:10.1f} {ratio:>6}" if name in found else " " * 17)
         is_same = len({checksum for _, checksum in found.values()}) == 1
         agree &= is_same

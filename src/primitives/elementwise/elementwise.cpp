@@ -41,6 +41,7 @@ void map_or_zip(Call& call, Named a, std::optional<Named> b, Named out, const Ex
     require_same_size(call, a, in);
     is_in_place(call, in, out);
   }
+  require_disjoint(call, {options.count, "count"}, out);
   const ItemCount count(call, a.operand.size(), options.count);
   const AnyBuffer results = call.output(out, count.most(), count.contents());
   run_map(call, call.input(a), b ? std::optional(call.input(*b)) : std::nullopt, results, expression, count);
@@ -54,8 +55,7 @@ void gather_or_scatter(bool scatters, const Input& values, const Input& indices,
   const Scalar index_type = require_type(call, {indices, "indices"}, Types::WideIntegers);
   require_same_type(call, {values, "values"}, {out, "out"});
   if (scatters) require_same_size(call, {values, "values"}, {indices, "indices"});
-  require_disjoint(call, {values, "values"}, {out, "out"});
-  require_disjoint(call, {indices, "indices"}, {out, "out"});
+  require_apart(call, {{values, "values"}, {indices, "indices"}, {options.count, "count"}}, {{out, "out"}});
   const ItemCount count(call, indices.size(), options.count);
   const AnyBuffer to = scatters ? call.output({out, "out"}, out.size(), Contents::Kept)
                                 : call.output({out, "out"}, count.most(), count.contents());
@@ -108,6 +108,7 @@ void iota(const Output& out, Number first, Number step, const Options& options) 
   const Expression expression(
       "first + i * step",
       {{"first", checked("first", first, type)}, {"step", checked("step", step, is_float(type) ? type : Scalar::I64)}});
+  require_disjoint(call, {options.count, "count"}, {out, "out"});
   const ItemCount count(call, out.size(), options.count);
   run_map(call, {}, {}, call.output({out, "out"}, out.size(), count.contents()), expression, count);
   call.finish();

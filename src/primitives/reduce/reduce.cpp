@@ -56,7 +56,7 @@ void find_extreme(std::string_view name, Operator::Kind op, const Input& in, con
   Call call(name, options.on, {{in, "in"}, {index, "index"}, {options.count, "count"}});
   require_type(call, {in, "in"}, Types::Numbers);
   require_index_type(call, {index, "index"}, in.size());
-  require_disjoint(call, {in, "in"}, {index, "index"});
+  require_apart(call, {{in, "in"}, {options.count, "count"}}, {{index, "index"}});
   if (in.size() == 0) call.refuse(ErrorKind::Argument, "'in' is empty, so there is no index to give");
   const AnyBuffer result = call.output({index, "index"}, 1);
   run(call, {call.input({in, "in"}), result, ItemCount(call, in.size(), options.count), true, UINT64_MAX}, op,
@@ -69,7 +69,7 @@ void reduce(const Input& in, const Output& out, const Operator& op, const Reduce
   Call call("reduce", options.on, {{in, "in"}, {out, "out"}, {options.count, "count"}});
   require_type(call, {in, "in"}, Types::Numbers);
   const Scalar type = require_type(call, {out, "out"}, Types::WideNumbers);
-  require_disjoint(call, {in, "in"}, {out, "out"});
+  require_apart(call, {{in, "in"}, {options.count, "count"}}, {{out, "out"}});
   const std::optional<Number> identity = identity_of(op, type);
   if (!identity && (in.size() == 0 || options.count.is_given())) {
     call.refuse(ErrorKind::Argument, "{} no items, and the operator has no identity; give it one",

@@ -138,6 +138,7 @@ TEST_P(Calls, BadArgumentsAreRefusedBeforeAnythingRuns) {
   EXPECT_ERROR(zip(items, other.view(2), "a + b"), Argument, "one length");
   EXPECT_ERROR(select(items, other, items, host), Argument, "overlap");
   EXPECT_ERROR(select(items, items, other.as<float>(), host), ArgumentType, "one type");
+  EXPECT_ERROR(reduce(items, other, Operator::Sum, {.count = other.view(0, 1)}), Argument, "'count' and 'out' overlap");
   EXPECT_ERROR(argmin(items.view(0, 0)), Argument, "'in' is empty");
   if (!on(DeviceKind::Cpu)) EXPECT_ERROR(sort(items, {.on = Device::open("cpu")}), WrongDevice, "'keys' is on");
   other.free();
