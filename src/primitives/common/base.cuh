@@ -1,4 +1,4 @@
-// Comes before every kernel of the library. The host defines LANEWISE_WARP_SIZE and ON_GPU.
+// Comes before every kernel of the library. The host defines LANEWISE_WARP_SIZE, ON_CUDA and ON_GPU.
 #define DEVICE __device__ inline
 #define UNROLL _Pragma("unroll")
 

@@ -62,8 +62,8 @@ KernelSpec& KernelSpec::type(std::string_view name, Scalar scalar) {
 std::uint32_t warp_size(const Device& device) { return std::min(device.info().subgroup_size, 32U); }
 
 Source source_of(const Device& device, const KernelSpec& spec) {
-  std::string text =
-      fmt::format("#define LANEWISE_WARP_SIZE {}\n#define ON_GPU {:d}\n", warp_size(device), device.info().is_gpu);
+  std::string text = fmt::format("#define LANEWISE_WARP_SIZE {}\n#define ON_CUDA {:d}\n#define ON_GPU {:d}\n",
+                                 warp_size(device), device.info().kind == DeviceKind::Cuda, device.info().is_gpu);
   std::vector<std::string_view> included;
   append_file(text, "common/base.cuh", included);
   text += spec.prelude;

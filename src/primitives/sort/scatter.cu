@@ -1,8 +1,8 @@
 // A level's last step: each workgroup moves one tile's keys and values to their buckets, and keeps their order.
 //
 // The threads form up to 16 teams, each with a stretch of the tile and a counter for every bucket. An atomic add gives
-// a key its rank in the team. That is the stable rank if lanes that meet at one counter are served in order, as on all
-// known hardware. Nothing promises it, so the order is checked, and mended if need be.
+// a key its rank in the team. That is the stable rank if lanes that meet at one counter are served in order, as on the
+// devices tried. Nothing promises it, so the order is checked, and mended if need be.
 #include "common/prefetch.cuh"
 #include "sort/level.cuh"
 
