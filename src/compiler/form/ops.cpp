@@ -93,7 +93,12 @@ llvm::Type* type_of(char letter, llvm::Type* overload, LLVMContext& context) {
 
 std::string suffix_of(llvm::Type* type) {
   if (type->isPointerTy()) return fmt::format(".p{}", type->getPointerAddressSpace());
-  return fmt::format(".{}{}", type->isIntegerTy() ? 'i' : 'f', type->getScalarSizeInBits());
+  const auto* vector = dyn_cast<FixedVectorType>(type);
+  return fmt::format(".{}{}{}", vector != nullptr ? fmt::format("v{}", vector->getNumElements()) : "",
+                     type->isIntOrIntVectorTy()            ? "i"
+                     : type->getScalarType()->isBFloatTy() ? "bf"
+                                                           : "f",
+                     type->getScalarSizeInBits());
 }
 
 CallInst* emit_row(IRBuilderBase& builder, const Row& row, ArrayRef<Value*> operands, llvm::Type* overload) {

@@ -1,3 +1,6 @@
+#include "compiler/passes/guards.hpp"
+
+#include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/passes/steps.hpp"
@@ -61,24 +64,76 @@ class Verdicts {
   DenseMap<Value*, Value*> oks_;
 };
 
+/// A pin is a failed guard of the loaded value instead of the pointer.
+bool is_pin(const CallInst& guard) { return !guard.getType()->isPointerTy(); }
+
+/// The users of an access that are `select ok, access, 0`.
+SmallVector<Instruction*> zero_selects(Instruction& access, Value* ok) {
+  SmallVector<Instruction*> selects;
+  for (User* user : access.users()) {
+    Constant* otherwise = nullptr;
+    if (match(user, m_Select(m_Specific(ok), m_Specific(&access), m_Constant(otherwise))) && otherwise->isNullValue())
+      selects.push_back(cast<Instruction>(user));
+  }
+  return selects;
+}
+
 /// A guarded access gives zero by itself, so `select ok, access, 0` is the access.
 void drop_zero_selects(Instruction& access, Value* ok) {
-  for (User* user : SmallVector<User*>(access.users())) {
-    if (match(user, m_Select(m_Specific(ok), m_Specific(&access), m_Value())) && isa<Constant>(user->getOperand(2)) &&
-        cast<Constant>(user->getOperand(2))->isNullValue()) {
-      replace(*cast<Instruction>(user), &access);
-    }
+  for (Instruction* select : zero_selects(access, ok)) replace(*select, &access);
+}
+
+/// Leaves only the report of an access whose guard always fails.
+void drop_failed_access(Instruction& access, CallInst& guard) {
+  IRBuilder<> builder(&access);
+  if (constant_operand(guard, 2) != 0) emit(builder, Op::Report, {builder.getTrue(), guard.getArgOperand(2)});
+  if (!access.use_empty()) access.replaceAllUsesWith(Constant::getNullValue(access.getType()));
+  access.eraseFromParent();
+}
+
+/// Done early, so that such a load does not keep its array out of registers.
+bool drop_failed_loads(Function& function) {
+  bool changed = false;
+  for (LoadInst* load : all_of_kind<LoadInst>(function)) {
+    CallInst* guard = as_op(load->getPointerOperand(), Op::Guard);
+    if (guard == nullptr || !match(guard->getArgOperand(1), m_Zero())) continue;
+    drop_failed_access(*load, *guard);
+    if (guard->use_empty()) guard->eraseFromParent();
+    changed = true;
   }
+  return changed;
 }
 
 }  // namespace
 
+void pin_reported_loads(Function& function) {
+  for (LoadInst* load : all_of_kind<LoadInst>(function)) {
+    CallInst* guard = as_op(load->getPointerOperand(), Op::Guard);
+    if (guard == nullptr || constant_operand(*guard, 2) == 0) continue;
+    for (Instruction* select : zero_selects(*load, guard->getArgOperand(1))) {
+      IRBuilder<> builder(select);
+      select->setOperand(2, emit(builder, Op::Guard, {load, builder.getFalse(), builder.getInt32(0)}));
+    }
+  }
+}
+
+void unpin_reported_loads(Function& function) {
+  for (CallInst* guard : calls_to(function, Op::Guard)) {
+    if (is_pin(*guard)) replaceAndRecursivelySimplify(guard, Constant::getNullValue(guard->getType()));
+  }
+  drop_failed_loads(function);
+}
+
 bool fold_guards(Function& function) {
-  bool changed = false;
+  bool changed = drop_failed_loads(function);
   for (CallInst* call : all_of_kind<CallInst>(function)) {
     const std::optional<Op> op = op_of(call);
     if (op == Op::Guard && match(call->getArgOperand(1), m_One())) {
       replace(*call, call->getArgOperand(0));
+      changed = true;
+    } else if (op == Op::Guard && is_pin(*call) && isa<Constant>(call->getArgOperand(0))) {
+      // The pin of a load that is gone.
+      replace(*call, Constant::getNullValue(call->getType()));
       changed = true;
     } else if (op == Op::Report && match(call->getArgOperand(0), m_Zero())) {
       call->eraseFromParent();
@@ -113,10 +168,7 @@ void settle_guards(KernelForm& kernel) {
       drop_zero_selects(*access, ok);
       continue;
     }
-    IRBuilder<> builder(access);
-    if (constant_operand(*guard, 2) != 0) emit(builder, Op::Report, {builder.getTrue(), guard->getArgOperand(2)});
-    if (!access->use_empty()) access->replaceAllUsesWith(Constant::getNullValue(access->getType()));
-    access->eraseFromParent();
+    drop_failed_access(*access, *guard);
     guard->eraseFromParent();
   }
 }

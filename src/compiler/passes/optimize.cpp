@@ -1,4 +1,5 @@
 // The pipeline leaves out jump threading and unswitching: they duplicate blocks, and so hide where lanes meet again.
+#include "compiler/passes/guards.hpp"
 #include "compiler/passes/llvm_passes.hpp"
 #include "compiler/passes/steps.hpp"
 
@@ -30,6 +31,7 @@ void make_variables_bytes(llvm::Function& entry) {
 
 void optimize(KernelForm& kernel, const Tuning& tuning) {
   llvm::Function& entry = kernel.entry();
+  pin_reported_loads(entry);
   {
     LlvmPasses passes(entry, tuning.machine);
     const auto run = [&](llvm::StringRef pipeline) {
@@ -48,6 +50,7 @@ void optimize(KernelForm& kernel, const Tuning& tuning) {
     run(kFinish);
   }
   split_aggregates(kernel);
+  unpin_reported_loads(entry);
   settle_guards(kernel);
   lower_buffer_searches(kernel);
   make_variables_bytes(entry);

@@ -3,6 +3,7 @@
 #include <llvm/IR/Operator.h>
 
 #include "compiler/passes/arguments.hpp"
+#include "compiler/passes/guards.hpp"
 #include "compiler/passes/steps.hpp"
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"
@@ -86,9 +87,11 @@ void drop_parameters(KernelForm& kernel) {
   entry->addFnAttr("no-builtins");
   entry->splice(entry->end(), &old);
   old.eraseFromParent();
+  pin_reported_loads(*entry);
   run_llvm_passes(*entry, "instsimplify");
   fold_guards(*entry);
   run_llvm_passes(*entry, "sroa<preserve-cfg>,early-cse,adce");
+  unpin_reported_loads(*entry);
   remove_unused(kernel);
 }
 

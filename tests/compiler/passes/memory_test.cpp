@@ -43,6 +43,42 @@ TEST_P(Memory, ConstantIndicesPastAVariableReadZero) {
   EXPECT_THAT(out.download(), ElementsAre(1, 2, 3, 4, 10));
 }
 
+TEST_P(Memory, AnAccessThatTheCompilerKnowsToBeOutOfRangeIsReported) {
+  const auto run = [&](const std::string& line, int first) {
+    auto out = iota(4, first);
+    device().run(cuda(R"(__constant__ int table[4] = {1, 2, 3, 4};
+      __global__ void k(int* out) { __shared__ int tile[4]; int own[4], sum = 0;
+        for (int i = 0; i < 4; ++i) own[i] = tile[i] = out[i];
+        )" + line + "\nout[0] = sum; }",
+                      "known.cu"),
+                 groups(1).block(1), out);
+    return out.download()[0];
+  };
+  for (const char* line : {
+           "for (int i = 0; i <= 4; ++i) sum += own[i];",
+           "for (int i = 0; i <= 4; ++i) sum += tile[i];",
+           "for (int i = 0; i <= 4; ++i) sum += table[i];",
+           "for (int i = -1; i < 4; ++i) sum += out[i];",
+           "sum = own[4];",
+           "sum = tile[4];",
+           "sum = table[4];",
+           "sum = tile[blockDim.x + 3];",
+           "sum = own[out[0] | 4];",
+           "if (out[3] >= 4) sum = own[out[3]];",
+           "int4 copy = ((const int4*)table)[1]; sum = copy.y;",
+           "sum = ((const float4*)out)[-(int)blockDim.x].y;",
+           "for (int i = 0; i <= 4; ++i) sum += atomicAdd(&tile[i], 1);",
+           "for (int i = 0; i <= 4; ++i) sum += atomicCAS(&own[i], 1, 2);",
+           "for (int i = 0; i <= 4; ++i) own[i] = i;",
+       }) {
+    SCOPED_TRACE(line);
+    EXPECT_ERROR(run(line, 1), Fault, "known.cu:4");
+  }
+  const std::string sometimes = "for (int i = 0; i < 6; ++i) if (i < out[3]) sum += own[i];";
+  EXPECT_EQ(run(sometimes, 1), 10);
+  EXPECT_ERROR(run(sometimes, 2), Fault, "known.cu:4", "own");
+}
+
 TEST_P(Memory, RandomIndicesOfEveryWidthStayInsideAView) {
   std::mt19937_64 random(7);
   constexpr int kSize = 37;

@@ -5,6 +5,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/passes/cut_barriers.hpp"
+#include "compiler/passes/guards.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/vectorize.hpp"
 
@@ -93,6 +94,7 @@ std::optional<Dim3> join_workgroups(KernelForm& kernel) {
   if (!size || size->x > kStripLength || !calls_to(entry, Op::Barrier).empty()) return std::nullopt;
   if (size->volume() == size->x ? size->x >= kSubgroupSize : size->x < kMinRow) return std::nullopt;
 
+  pin_reported_loads(entry);
   run_llvm_passes(entry, "scalarizer,early-cse,adce");
   const bool moves_along_x = any_of(instructions(entry), [](Instruction& id) { return is_id(&id, Op::GroupId, 0); });
   if (!moves_along_x || any_of(instructions(entry), can_meet)) return std::nullopt;
