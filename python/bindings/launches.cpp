@@ -66,7 +66,7 @@ std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& 
 }
 
 void bind_arguments(nb::module_& module) {
-  nb::class_<Argument>(module, "Argument");
+  const nb::class_<Argument> argument(module, "Argument");
   module.def("memory_argument", [](const AnyBuffer& buffer) { return Argument(buffer); });
   module.def("numbers_argument", [](const nb::iterable& items) {
     std::vector<Number> numbers;
@@ -76,7 +76,7 @@ void bind_arguments(nb::module_& module) {
   module.def("bytes_argument", [](nb::handle bytes, Element element) {
     return Argument(Bytes(HostBytes(bytes, false).span(), element));
   });
-  nb::class_<Launch>(module, "Launch");
+  const nb::class_<Launch> launch(module, "Launch");
   module.def("plain_launch", plain_launch, "positional"_a, "named"_a, "threads"_a.none(), "groups"_a.none(),
              "block"_a.none(), "shared"_a);
 }

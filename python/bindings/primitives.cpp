@@ -95,6 +95,19 @@ void bind_rearranging(nb::module_& module) {
   });
 }
 
+/// The commonest calls on buffers. A GPU ends them in a few microseconds, so they skip the general preparation.
+void bind_short_cuts(nb::module_& module) {
+  module.def("sum_buffer", [](const AnyBuffer& in) {
+    std::uint64_t bits = 0;
+    run_blocking(in.device(), [&] { reduce(in, Output(in.element(), &bits, 1), Operator::Sum); });
+    return Number::load(*in.element().scalar, &bits);
+  });
+  module.def("scan_buffer", [](const AnyBuffer& in, const AnyBuffer& out, bool exclusive) {
+    run_blocking(in.device(), [&] { exclusive ? exclusive_scan(in, Output(out)) : inclusive_scan(in, Output(out)); });
+  });
+  module.def("sort_buffer", [](const AnyBuffer& keys) { run_blocking(keys.device(), [&] { sort(keys); }); });
+}
+
 }  // namespace
 
 void bind_primitives(nb::module_& module) {
@@ -102,6 +115,7 @@ void bind_primitives(nb::module_& module) {
   bind_elementwise(module);
   bind_folds(module);
   bind_rearranging(module);
+  bind_short_cuts(module);
 }
 
 }  // namespace lanewise::python

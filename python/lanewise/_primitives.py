@@ -119,6 +119,8 @@ def reduce(
     **where: Unpack[Counted],
 ) -> Any:
     """`op` is `sum`, `min`, `max`, or an expression in `a` and `b`. Items are combined as `dtype`; integers wrap."""
+    if type(x) is Buffer and op == "sum" and dtype is None and out is None and not (transform or where):
+        return _core.sum_buffer(x)
     call = Call(where, x)
     (a,) = call.inputs
     result = call.number(_or(dtype, a), out)
@@ -156,6 +158,9 @@ class ScanOptions(Counted, total=False):
 
 
 def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
+    if type(x) is Buffer and op == "sum" and len(options) == 1 and type(target := options.get("out")) is Buffer:
+        _core.scan_buffer(x, target, exclusive)
+        return target
     initial, heads = options.pop("initial", None), options.pop("heads", None)
     dtype, out = options.pop("dtype", None), options.pop("out", None)
     operator = _operator(op, options.pop("identity", None), options.pop("constants", None))
@@ -189,6 +194,10 @@ def sort(
     keys: Data, *, descending: bool = False, bits: Bits = None, in_place: bool = False, **where: Unpack[Counted]
 ) -> Any:
     """Stable, with NaN last. Only `bits = (begin, end)` of integer keys decide the order, if it is given."""
+    if type(keys) is Buffer and len(keys.shape) == 1 and not (descending or bits or where):
+        result = keys if in_place else keys.copy()
+        _core.sort_buffer(result)
+        return result
     return _sort((keys,), descending, bits, in_place, where)[0]
 
 

@@ -25,7 +25,7 @@ TEST_F(Values, TheDeclarationDecidesUnlessThereIsAPrefix) {
   EXPECT_EQ(echo("float", "u8:ones:4"), "[1, 1, 1, 1]");
   EXPECT_EQ(echo("float", "f16:0.1,2049"), "[0.099975586, 2048]");
   EXPECT_EQ(echo("float", "zeros:0"), "[]");
-  EXPECT_EQ(echo("float2", "iota:2"), "[{x: 0, y: 1}, {x: 2, y: 3}]");
+  EXPECT_EQ(echo("float2", "iota:2"), "[[0, 1], [2, 3]]");
 }
 
 TEST_F(Values, StructsSkipTheirPadding) {

@@ -35,6 +35,8 @@ def test_reduce_and_scan(given):
     assert lw.reduce(put(X), transform="a * a", dtype=np.int64, **where) == (X * X).sum()
     assert (lw.argmin(put(X), **where), lw.argmax(put(X), **where)) == (X.argmin(), X.argmax())
     assert_array_equal(lw.inclusive_scan(put(X), **where), X.cumsum())
+    assert lw.reduce(put(X), **where) == X.sum()
+    assert_array_equal(lw.exclusive_scan(put(X), out=put(np.zeros_like(X)), **where), X.cumsum() - X)
     assert_array_equal(lw.exclusive_scan(put(X), initial=7, **where), X.cumsum() - X + 7)
     heads = np.array([1, 0, 1, 0], np.bool_)
     assert_array_equal(lw.inclusive_scan(put(np.array([3, 1, 2, 5])), "max", heads=put(heads), **where), [3, 3, 2, 5])

@@ -77,16 +77,10 @@ void copy_value_parameters(KernelForm& kernel) {
 void place_buffer_parameters(KernelForm& kernel) {
   KernelInterface& interface = kernel.program.interface;
   ArgumentLayout& layout = kernel.program.layout;
-  const std::vector<CallInst*> reads = calls_to(kernel.entry(), Op::Argument);
   for (unsigned i = 0; i < interface.parameters.size(); ++i) {
-    Parameter& parameter = interface.parameters[i];
+    const Parameter& parameter = interface.parameters[i];
     Slot& slot = layout.slots[i];
-    if (parameter.kind == ParameterKind::Value) {
-      parameter.read = any_of(reads, [&](const CallInst* read) {
-        return !read->use_empty() && constant_operand(*read, 0) - slot.offset < parameter.type.size;
-      });
-      continue;
-    }
+    if (parameter.kind == ParameterKind::Value) continue;
     slot.can_inline = parameter.kind == ParameterKind::Uniform && parameter.type.size <= kMaxInlineUniform &&
                       layout.size < kInlineBudget && is_read_at_fixed_places(*kernel.entry().getArg(i));
     slot.offset =

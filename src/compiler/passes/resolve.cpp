@@ -95,6 +95,17 @@ void drop_parameters(KernelForm& kernel) {
   remove_unused(kernel);
 }
 
+/// Every value is copied into a variable at first, so only the cleaned-up code shows which are used.
+void note_read_values(KernelForm& kernel) {
+  const std::vector<CallInst*> reads = calls_to(kernel.entry(), Op::Argument);
+  for (auto [parameter, slot] : zip(kernel.program.interface.parameters, kernel.program.layout.slots)) {
+    if (parameter.kind != ParameterKind::Value) continue;
+    parameter.read = any_of(reads, [first = slot.offset, size = parameter.type.size](const CallInst* read) {
+      return constant_operand(*read, 0) - first < size;
+    });
+  }
+}
+
 void measure(KernelForm& kernel) {
   Function& entry = kernel.entry();
   KernelInterface& interface = kernel.program.interface;
@@ -166,6 +177,7 @@ void resolve(KernelForm& kernel) {
   LW_PASS(lower_prints, kernel);
   LW_PASS(set_float_flags, kernel);
   LW_PASS(drop_parameters, kernel);
+  LW_PASS(note_read_values, kernel);
   LW_PASS(measure, kernel);
   LW_PASS(state_claims, kernel);
 }

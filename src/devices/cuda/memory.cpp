@@ -35,7 +35,8 @@ std::unique_ptr<Memory> allocate_memory(const Context& context, std::uint64_t si
   auto memory = std::make_unique<OwnedMemory<void*, &Api::cuMemFreeHost>>(context);
   check_allocation(api().cuMemHostAlloc(memory->handle.out(), bytes, kHostAllocDeviceMap), size);
   // With unified addressing, which every 64-bit process has, the device uses the host's pointer.
-  memory->host = static_cast<std::byte*>(static_cast<void*>(memory->handle));
+  void* const host = memory->handle;
+  memory->host = static_cast<std::byte*>(host);
   memory->address = reinterpret_cast<std::uintptr_t>(memory->host);
   memory->size = size;
   return memory;

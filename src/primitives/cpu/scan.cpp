@@ -112,6 +112,7 @@ class Scanner {
   /// Meanwhile it fetches the tile at `ahead`, so that memory is read and written at once.
   template <bool kExclusive>
   static void scan_tile(Items rows, T* out, T start, bool streamed, const T* ahead) {
+    constexpr std::size_t kWrittenAhead = 1024 / sizeof(T);
     const T* const in = rows.as<T>();
     const Vec before = hn::Set(d, start);
     Vec carry = hn::Set(d, kIdentity);
@@ -122,7 +123,7 @@ class Scanner {
       if (streamed) {
         hn::Stream(result, d, out + row);
       } else {
-        __builtin_prefetch(out + row + 1024 / sizeof(T), 1);
+        __builtin_prefetch(out + row + kWrittenAhead, 1);
         hn::StoreU(result, d, out + row);
       }
     }

@@ -56,7 +56,7 @@ void scatter(const Word* __restrict in, const std::uint32_t* __restrict buckets,
     Word* const place = out + next[buckets[row]]++;
     *place = in[row];
     // The processor follows only a few dozen streams by itself.
-    __builtin_prefetch(place + 64 / sizeof(Word), 1, 2);
+    __builtin_prefetch(reinterpret_cast<std::byte*>(place) + 64, 1);
   }
 }
 
