@@ -1,9 +1,3 @@
-function(lanewise_add_folder folder)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endfunction()
-
 # Sets `out` to the C++ sources at or below the given folders.
 function(lanewise_sources out)
   list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)

@@ -41,15 +41,6 @@ struct MemoryUsage {
   std::uint64_t reserved_bytes = 0;
 };
 
-struct BufferEvent {
-  enum class Kind : std::uint8_t { Create, Read, Write, Free };
-
-  Kind kind = Kind::Create;
-  /// `AnyBuffer::id()`.
-  std::uint64_t buffer = 0;
-  std::uint64_t bytes = 0;
-};
-
 /// A CPU or a GPU. Work on it is asynchronous and appears to run in order. Every call is safe from many threads. A
 /// device stays open until the process ends, and opening it again gives the same one.
 class LANEWISE_API Device {
@@ -104,11 +95,6 @@ class LANEWISE_API Device {
   MemoryUsage memory_usage() const;
   /// Waits for running work, then gives the pool's unused memory back to the driver.
   void trim() const;
-
-  /// While on, every buffer's creation, reads, writes and end are listed, in the order of submission.
-  void trace_buffers(bool on) const;
-  std::vector<BufferEvent> buffer_events() const;
-  void clear_buffer_events() const;
 
   // ---- Kernels.
 

@@ -1,6 +1,8 @@
 // The whole API. docs/api.md is its manual.
 #pragma once
 
+#include "lanewise/aggregate.hpp"
+#include "lanewise/analysis.hpp"
 #include "lanewise/batch.hpp"
 #include "lanewise/buffer.hpp"
 #include "lanewise/device.hpp"

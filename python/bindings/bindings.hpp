@@ -11,7 +11,6 @@
 #include <functional>
 #include <memory>
 
-#include "lanewise/aggregate.hpp"
 #include "lanewise/lanewise.hpp"
 
 namespace lanewise::python {

@@ -66,7 +66,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = LANEWISE_VERSION;
   for (const auto bind : {bind_errors, bind_objects, bind_devices, bind_buffers, bind_dlpack, bind_kernels,
-                          bind_launches, bind_primitives, bind_aggregates, bind_numeric}) {
+                          bind_launches, bind_primitives, bind_aggregates, bind_numeric, bind_analysis}) {
     bind(module);
   }
 }

@@ -48,6 +48,7 @@ from lanewise._primitives import (
     sort_pairs,
     zip,
 )
+from lanewise.analysis import check, profile
 
 __all__ = [
     "Aggregates",
@@ -76,6 +77,7 @@ __all__ = [
     "argmin",
     "argsort",
     "bfloat16",
+    "check",
     "column_sums",
     "compile",
     "count",
@@ -98,6 +100,7 @@ __all__ = [
     "nearest_neighbours",
     "pairwise_distance",
     "precompile",
+    "profile",
     "reduce",
     "row_sums",
     "run_length_encode",

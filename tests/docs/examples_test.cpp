@@ -1,4 +1,3 @@
-#include "lanewise/aggregate.hpp"
 #include "support/devices.hpp"
 #include "support/scratch.hpp"
 

@@ -34,7 +34,8 @@ Range Staging::Ring::take(std::uint64_t size) {
   start_ = round_up(end_, kAlignment);
   if (start_ % capacity_ + size > capacity_) start_ = round_up(start_, capacity_);
   end_ = start_ + size;
-  for (; !held_.empty() && held_.front().start + capacity_ < end_; held_.pop_front()) device_.wait(held_.front().serial);
+  for (; !held_.empty() && held_.front().start + capacity_ < end_; held_.pop_front())
+    device_.wait(held_.front().serial);
   return {memory_.get(), start_ % capacity_, size};
 }
 

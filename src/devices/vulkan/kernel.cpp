@@ -17,7 +17,10 @@ static_assert(abi::kSpecDynamicSharedBytes == 3);
 }  // namespace
 
 Kernel::Kernel(const Device& device, const Binary& binary)
-    : device_(device), subgroup_size_(binary.subgroup_size), spills_arguments_(binary.spills_arguments), module_(device) {
+    : device_(device),
+      subgroup_size_(binary.subgroup_size),
+      spills_arguments_(binary.spills_arguments),
+      module_(device) {
   device.require_usable();
   std::vector<std::uint32_t> words(binary.code.size() / sizeof(std::uint32_t));
   std::copy_n(binary.code.data(), std::span(words).size_bytes(), reinterpret_cast<char*>(words.data()));
@@ -38,7 +41,8 @@ void Kernel::scan(std::span<const std::uint32_t> words) {
     const std::uint32_t opcode = words[0] & spv::OpCodeMask;
     const std::size_t length = std::clamp<std::size_t>(words[0] >> spv::WordCountShift, 1, words.size());
     if (length > 3 && opcode == spv::OpExecutionMode && words[2] == spv::ExecutionModeLocalSize) block_x_ = words[3];
-    if (length > 3 && opcode == spv::OpDecorate && words[2] == spv::DecorationSpecId && words[3] < has_constant_.size()) {
+    if (length > 3 && opcode == spv::OpDecorate && words[2] == spv::DecorationSpecId &&
+        words[3] < has_constant_.size()) {
       has_constant_[words[3]] = true;
     }
     words = words.subspan(length);

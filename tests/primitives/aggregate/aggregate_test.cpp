@@ -1,4 +1,3 @@
-#include "lanewise/aggregate.hpp"
 #include "support/devices.hpp"
 
 namespace lanewise::test {
@@ -23,7 +22,7 @@ struct RandomColumn {
       value = std::is_integral_v<T> ? static_cast<T>(random()) : static_cast<T>(random() % 4096) / 16 - 100;
     }
     validity.resize((first_bit + rows + 7) / 8);
-    for (std::uint8_t& byte : validity) byte = random() | random();
+    for (std::uint8_t& byte : validity) byte = random() % 200 | 0x24;
   }
 
   bool is_valid(std::size_t row) const { return validity[(first_bit + row) / 8] >> (first_bit + row) % 8 & 1; }
