@@ -79,6 +79,30 @@ TEST_P(Memory, AnAccessThatTheCompilerKnowsToBeOutOfRangeIsReported) {
   EXPECT_ERROR(run(sometimes, 2), Fault, "known.cu:4", "own");
 }
 
+TEST_P(Memory, ALongStructParameterIsIndexedAtRunTime) {
+  struct Table {
+    double halves[20];
+    int words[30];
+    unsigned char bytes[16];
+  } table;
+  std::iota(std::begin(table.halves), std::end(table.halves), 0.5);
+  std::iota(std::begin(table.words), std::end(table.words), 100);
+  std::iota(std::begin(table.bytes), std::end(table.bytes), 7);
+  const auto run = [&](const std::string& line, int first) {
+    auto out = iota(2, first);
+    device().run(cuda("struct Table { double halves[20]; int words[30]; unsigned char bytes[16]; };"
+                      "__global__ void k(int* out, int n, Table table) { int& i = out[threadIdx.x];" +
+                      line + "}"),
+                 groups(1).block(2), out, 5, table);
+    return out.download();
+  };
+  const std::string sum = "i = table.words[i] + 1000 * table.bytes[i] + 2 * table.halves[i];";
+  EXPECT_THAT(run(sum, 14), ElementsAre(21143, 22146));
+  EXPECT_ERROR(run(sum, 15), Fault, "table");
+  EXPECT_THAT(run("table.words[1] = n; i = table.words[i];", 0), ElementsAre(100, 5));
+  EXPECT_THAT(run("table.words[i + i] = n; i = table.words[i];", 0), ElementsAre(5, 101));
+}
+
 TEST_P(Memory, RandomIndicesOfEveryWidthStayInsideAView) {
   std::mt19937_64 random(7);
   constexpr int kSize = 37;

@@ -1,3 +1,4 @@
+#include "compiler/targets/spirv/spilled_arguments.hpp"
 #include "compiler/targets/spirv/writer/writer.hpp"
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"
@@ -69,8 +70,9 @@ Id Writer::write_argument(CallInst& call) {
   const unsigned offset = constant_operand(call, 0);
   const unsigned bits = width_of(&call);
   if (!binary_.spills_arguments) return pushed(sizeof(abi::VulkanPrefix) + offset, bits);
-  const Id address =
-      out_.compute(spv::OpIAdd, integer_type(64), {pushed(sizeof(abi::VulkanPrefix), 64), integer(64, offset)});
+  const Id block = pushed(sizeof(abi::VulkanPrefix), 64);
+  if (offset == kBlockAddress) return block;
+  const Id address = out_.compute(spv::OpIAdd, integer_type(64), {block, integer(64, offset)});
   const Id pointer = buffer_pointer(address, integer_type(bits), spv::DecorationNonWritable);
   return out_.compute(spv::OpLoad, integer_type(bits), {pointer, spv::MemoryAccessAlignedMask, bits / 8});
 }

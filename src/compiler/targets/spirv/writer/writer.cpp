@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "core/abi.hpp"
+#include "compiler/targets/spirv/spilled_arguments.hpp"
 #include "core/diagnostics.hpp"
 
 namespace lanewise::compiler::spirv {
@@ -47,7 +47,7 @@ Writer::Writer(KernelForm& kernel, const Target& target, Binary& binary)
     : kernel_(kernel), target_(target), binary_(binary) {}
 
 void Writer::run(const Sequence& body) {
-  binary_.spills_arguments = sizeof(abi::VulkanPrefix) + kernel_.program.layout.size > target_.push_constant_bytes;
+  binary_.spills_arguments = spills_arguments(kernel_.program, target_);
   survey_memory();
   const Id first = out_.fresh();
   out_.execute(spv::OpBranch, {first});
