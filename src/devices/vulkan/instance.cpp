@@ -22,6 +22,8 @@ constexpr Failure kFailures[] = {
     {VK_ERROR_TOO_MANY_OBJECTS, ErrorKind::OutOfMemory, "the driver allows no more allocations"},
     {VK_ERROR_DEVICE_LOST, ErrorKind::DeviceLost, "the device was lost"},
     {VK_ERROR_INCOMPATIBLE_DRIVER, ErrorKind::NoDevice, "no driver is installed"},
+    {VK_ERROR_UNKNOWN, ErrorKind::Unsupported,
+     "the driver failed and gives no reason (error -13); try the 'cuda' or 'cpu' device, or a newer driver"},
     {VK_ERROR_LAYER_NOT_PRESENT, ErrorKind::NoDevice, "the validation layer is not installed"},
 };
 
