@@ -6,7 +6,7 @@
 namespace lanewise::primitives {
 namespace {
 
-// The next two were measured on an H100. Every kernel fits in 48 KiB of shared memory.
+// The next two were tuned on an H100 and an H200. Every kernel fits in 48 KiB of shared memory.
 constexpr Tuning kLargeCuda{
     .map = {256, 16, 1},
     .reduce = {256, 32, 4},
@@ -19,7 +19,7 @@ constexpr Tuning kLargeCuda{
     .prefetch_bytes = 4 << 20,
 };
 
-/// Vulkan cannot be told how many registers to use, and smaller workgroups lose less when it takes many.
+/// Vulkan cannot be told how many registers to use, and gives a multiprocessor only about 100 KiB of shared memory.
 constexpr Tuning kLargeVulkan{
     .map = {256, 16, 1},
     .reduce = {256, 32, 4},
@@ -28,7 +28,7 @@ constexpr Tuning kLargeVulkan{
     .select = {128, 32, 4, 32},
     .histogram = {512, 16, 1},
     .sort32 = {.cut = {512, 16, 2}, .scatter = {256, 32, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
-    .sort64 = {.cut = {512, 8, 2}, .scatter = {256, 16, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
+    .sort64 = {.cut = {512, 12, 2}, .scatter = {256, 24, 2}, .finish = {512, 15, 2}, .easy = {256, 31, 2}},
 };
 
 /// Fits in 24 KiB, and compiles quickly.

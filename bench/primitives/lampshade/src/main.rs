@@ -57,6 +57,10 @@ fn main() {
         let keys: Vec<[u8; 4]> = (0..items.into()).map(|i| ((mix(mix(i).wrapping_add(1)) >> 32) as u32).to_le_bytes()).collect();
         context.queue.write_buffer(&input, 0, keys.as_flattened());
         measure(&context, "scan", &output, items, || scanner.scan_gpu_to_gpu(&input, &output, items).expect("scan"));
+        // The crate refuses to sort more than about 117 million keys.
+        if sorter.sort_gpu_to_gpu(&input, &output, items).is_err() {
+            continue;
+        }
         measure(&context, "sort-u32", &output, items, || sorter.sort_gpu_to_gpu(&input, &output, items).expect("sort"));
     }
 }
