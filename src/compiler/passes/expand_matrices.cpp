@@ -104,8 +104,9 @@ void check_order(KernelForm& kernel, CallInst& product) {
     Value* result = builder.CreateExtractElement(sums, i);
     wrong = builder.CreateOr(wrong, builder.CreateFCmpUNE(result, builder.CreateSIToFP(expected, result->getType())));
   }
-  const std::uint32_t site =
-      kernel.site(FaultKind::Assertion, product, "this Vulkan driver holds matrices in the order that Lanewise knows");
+  const std::uint32_t site = kernel.site(FaultKind::Assertion, product,
+                                         "this Vulkan driver holds matrices in the order that Lanewise knows; "
+                                         "use the CUDA device, or matmul's option 'plain'");
   emit(builder, Op::Report, {wrong, builder.getInt32(site)});
 }
 
@@ -118,8 +119,8 @@ void expand_matrices(KernelForm& kernel, const Target& target) {
   }
   const std::vector<CallInst*> products = calls_to(kernel.entry(), Op::MatrixMultiply);
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
-  // A kernel without sites was compiled to report nothing. A part of a subgroup cannot multiply.
-  const bool can_check = !kernel.program.sites.empty() && size && size->volume() % 32 == 0;
+  // A part of a subgroup cannot multiply.
+  const bool can_check = size && size->volume() % 32 == 0;
   if (target.kind == TargetKind::Spirv && !products.empty() && can_check) check_order(kernel, *products[0]);
 }
 

@@ -86,23 +86,6 @@ DEVICE void write_turn(uint4* panel, u32 turn, const Words& words) {
   }
 }
 
-/// Vulkan does not promise which lane holds which element. So a warp multiplies A[r][k] = r + 16k by B[k][c] = c + k,
-/// and a driver that gives another answer gets plain arithmetic.
-DEVICE bool order_is_known() {
-  const f32 line = threadIdx.x / 4, pair = threadIdx.x % 4 * 2;
-  const auto a = [&](f32 down, f32 on) {
-    return pack_halves(line + down + 16 * (pair + on), line + down + 16 * (pair + on + 1));
-  };
-  const auto b = [&](f32 on) { return pack_halves(line + pair + on, line + pair + on + 1); };
-  const auto sums = __lw::matrix_multiply(0, a(0, 0), a(8, 0), a(0, 8), a(8, 8), b(0), b(8), 0, 0, 0, 0);
-  bool right = true;
-  UNROLL for (u32 i = 0; i < 4; ++i) {
-    const f32 r = line + i / 2 * 8, c = pair + i % 2;
-    right &= sums[i] == 16 * r * c + 120 * r + 16 * 120 * c + 16 * 1240;
-  }
-  return __all_sync(~0u, right);
-}
-
 struct Line {
   /// `largest` holds the bits of the largest magnitude, which order NaN and subnormals as well.
   DEVICE Line(u32 largest, f32 sum, u32 depth) : mean(sum / depth), is_zero(largest == 0) {
@@ -182,7 +165,5 @@ __global__ __launch_bounds__(SPLIT_THREADS) void split(const f32* a, const f32* 
                                                   turns, panel, unscales + line)
                               : split_panel<false>(slice_of<LinesB>(product, job, b, product.b, product.n),
                                                    within - lines.rows, turns, panel, unscales + line);
-  if (threadIdx.x >= 32) return;
-  const bool can_multiply = ON_CUDA || order_is_known();
-  if (threadIdx.x == 0) verdicts[blockIdx.x] = {verdict.peak, can_multiply ? verdict.significant : 0};
+  if (threadIdx.x == 0) verdicts[blockIdx.x] = verdict;
 }
