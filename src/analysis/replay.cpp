@@ -12,14 +12,11 @@ namespace lanewise::analysis {
 namespace {
 
 using detail::Operation;
-using detail::Use;
 using detail::Variant;
 
 /// A log is read when it has about this much, which stays in the cache. What a reader puts off may fill the rest.
 constexpr std::size_t kUsualLogBytes = 64 << 10;
 constexpr std::size_t kLogBytes = 4 << 20;
-/// A copy of a buffer keeps its address modulo this.
-constexpr std::uint64_t kKeptAlignment = 256;
 
 template <typename T>
 T read_at(std::span<const std::byte> arguments, std::size_t offset) {
@@ -28,15 +25,13 @@ T read_at(std::span<const std::byte> arguments, std::size_t offset) {
   return value;
 }
 
-std::vector<std::uint32_t> buffer_slots(const Program& program, const Specialization& specialization) {
-  std::vector<std::uint32_t> offsets;
-  for (std::size_t index = 0; const Slot& slot : program.layout.slots) {
-    const bool is_value = program.interface.parameters[index++].kind == ParameterKind::Value;
-    if (!is_value && !(slot.can_inline && specialization.inline_uniforms)) offsets.push_back(slot.offset);
-  }
-  if (program.layout.result) offsets.push_back(*program.layout.result);
-  return offsets;
+template <typename T>
+void write_at(std::span<std::byte> arguments, std::size_t offset, const T& value) {
+  std::memcpy(&arguments[offset], &value, sizeof value);
 }
+
+/// Checks may add the table of live buffers, which comes last.
+std::uint32_t size_before_table(const ArgumentLayout& layout) { return layout.live_buffers.value_or(layout.size); }
 
 std::shared_ptr<const ProbedCode> make_probed_code(const Variant& variant, const DeviceInfo& device, Probing probing) {
   if (!variant.recipe) {
@@ -45,7 +40,7 @@ std::shared_ptr<const ProbedCode> make_probed_code(const Variant& variant, const
   auto [source, options, made_for] = *variant.recipe;
   options.faults = Faults::Report;
   const Program program = detail::translate(source, options);
-  if (program.layout.size != variant.layout.size) {
+  if (size_before_table(program.layout) != size_before_table(variant.layout)) {
     fail(ErrorKind::Unsupported, "the files of kernel '{}' have changed since it was compiled", variant.entry);
   }
   // The facts belong to the other program's proof.
@@ -53,20 +48,8 @@ std::shared_ptr<const ProbedCode> make_probed_code(const Variant& variant, const
   Target target = probed_target(Device::open(DeviceKind::Cpu).info().architecture, probing);
   target.subgroup_size = device.subgroup_size;
   const Binary binary = detail::generate(source, program, target, specialization);
-  return std::make_shared<ProbedCode>(ProbedCode{read_probes(binary.code), binary.sites,
-                                                 buffer_slots(program, made_for), backend::cpu::load_kernel(binary)});
-}
-
-/// The ranges that the uses cover, sorted and apart.
-std::vector<abi::BufferSlot> merged_ranges(std::span<const Use> uses) {
-  std::vector<Use> sorted(uses.begin(), uses.end());
-  std::ranges::sort(sorted, {}, &Use::address);
-  std::vector<abi::BufferSlot> ranges;
-  for (const Use& use : sorted) {
-    if (ranges.empty() || use.address > ranges.back().address + ranges.back().size) ranges.push_back({use.address, 0});
-    ranges.back().size = std::max(ranges.back().size, use.address + use.size - ranges.back().address);
-  }
-  return ranges;
+  return std::make_shared<ProbedCode>(
+      ProbedCode{read_probes(binary.code), binary.sites, program.layout, backend::cpu::load_kernel(binary)});
 }
 
 }  // namespace
@@ -87,11 +70,6 @@ Replay::Replay(detail::DeviceState& device, const Operation& launch, Probing pro
       is_in_place(device.info.kind == DeviceKind::Cpu),
       variant_(*launch.variant),
       arguments_(launch.arguments.begin(), launch.arguments.end()) {
-  if (!is_in_place && variant_.loads_pointers) {
-    fail(ErrorKind::Unsupported,
-         "kernel '{}' follows pointers into the memory of {}, which the CPU cannot do; run it on the cpu device",
-         variant_.entry, device_id(device.info));
-  }
   if (probing == Probing::Check && shape.block.volume() > kMaxCheckedThreads) {
     fail(ErrorKind::Unsupported, "kernel '{}' has workgroups of {} invocations, and at most {} can be checked",
          variant_.entry, shape.block.volume(), kMaxCheckedThreads);
@@ -100,28 +78,20 @@ Replay::Replay(detail::DeviceState& device, const Operation& launch, Probing pro
   if (!kept) kept = make_probed_code(variant_, device.info, probing);
   code_ = std::static_pointer_cast<const ProbedCode>(kept);
 
-  if (!is_in_place) copy_buffers(*device.backend, launch);
+  const std::uint64_t distance = is_in_place ? 0 : mirror_.emplace(device, launch).distance();
+  const ArgumentLayout& layout = code_->layout;
+  arguments_.resize(layout.size);
+  write_at(arguments_, kCopyDistanceOffset, distance);
+  if (layout.result)
+    write_at(arguments_, *layout.result, read_at<std::uint64_t>(arguments_, *layout.result) + distance);
+  if (layout.live_buffers) {
+    live_buffers_ = device.buffers.ranges();
+    write_at(
+        arguments_, *layout.live_buffers,
+        abi::BufferSlot{reinterpret_cast<std::uintptr_t>(live_buffers_.data()), std::span(live_buffers_).size_bytes()});
+  }
   if (!is_in_place || probing == Probing::Count) {
-    discard_prints(arguments_, variant_.layout, reinterpret_cast<std::uintptr_t>(&lost_prints_));
-  }
-}
-
-void Replay::copy_buffers(backend::Backend& backend, const Operation& launch) {
-  const std::vector<abi::BufferSlot> ranges = merged_ranges(launch.uses);
-  for (const abi::BufferSlot& range : ranges) copies_.emplace_back(range.size + kKeptAlignment);
-  const auto copy_of = [&](std::uint64_t address) {
-    const auto range = std::ranges::upper_bound(ranges, address, {}, &abi::BufferSlot::address) - 1;
-    std::byte* start = copies_[range - ranges.begin()].data();
-    return start + (range->address - reinterpret_cast<std::uintptr_t>(start)) % kKeptAlignment +
-           (address - range->address);
-  };
-  for (const Use& use : launch.uses) {
-    if (use.size != 0 && use.read) backend.read(copy_of(use.address), use.range());
-  }
-  for (const std::uint32_t offset : code_->buffer_slots) {
-    const auto slot = read_at<abi::BufferSlot>(arguments_, offset);
-    const std::byte* copy = slot.size != 0 ? copy_of(slot.address) : nullptr;
-    std::memcpy(&arguments_[offset], &copy, sizeof copy);
+    discard_prints(arguments_, layout, reinterpret_cast<std::uintptr_t>(&lost_prints_));
   }
 }
 
@@ -179,7 +149,7 @@ detail::BoundLaunch start_launch(const Kernel& kernel, const Grid& grid, Argumen
 
 void discard_prints(std::span<std::byte> arguments, const ArgumentLayout& layout, std::uint64_t header) {
   const abi::BufferSlot slot{header, sizeof(abi::PrintHeader)};
-  if (layout.print_buffer) std::memcpy(&arguments[*layout.print_buffer], &slot, sizeof slot);
+  if (layout.print_buffer) write_at(arguments, *layout.print_buffer, slot);
 }
 
 Dim3 id_in(Dim3 extent, std::uint64_t number) {

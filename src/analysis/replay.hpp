@@ -5,9 +5,11 @@
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "analysis/mirror.hpp"
 #include "core/probes.hpp"
 #include "runtime/launch/bind.hpp"
 
@@ -19,8 +21,7 @@ inline constexpr std::uint32_t kMaxCheckedThreads = 1 << 12;
 struct ProbedCode {
   std::vector<Probe> probes;
   std::vector<FaultSite> sites;
-  /// Where the argument block holds addresses.
-  std::vector<std::uint32_t> buffer_slots;
+  ArgumentLayout layout;
   std::unique_ptr<backend::Pipeline> pipeline;
 };
 
@@ -83,12 +84,11 @@ class Replay {
  private:
   friend class Runner;
 
-  void copy_buffers(backend::Backend& backend, const detail::Operation& launch);
-
   const detail::Variant& variant_;
   std::shared_ptr<const ProbedCode> code_;
   std::vector<std::byte> arguments_;
-  std::vector<std::vector<std::byte>> copies_;
+  std::optional<Mirror> mirror_;
+  std::vector<abi::LiveBuffer> live_buffers_;
   abi::PrintHeader lost_prints_{};
 };
 

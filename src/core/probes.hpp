@@ -25,6 +25,7 @@ enum class ProbeKind : std::uint8_t {
   // Accesses, with the offset in the variable. Volatile ones count as atomic.
   Read,
   Write,
+  Update,  ///< A read and then a write of the same place.
   AtomicRead,
   AtomicWrite,
   AtomicUpdate,
@@ -101,6 +102,10 @@ struct ProbeEvent {
 /// So many events may be written between two looks at the log's limit.
 inline constexpr std::size_t kUncheckedEvents = 32;
 inline constexpr std::size_t kLogSlackBytes = kUncheckedEvents * (sizeof(ProbeEvent) + kProbeLanes * 8);
+
+/// In place of a fault record, the argument block has a u64 that each access adds to a buffer's address. The slots that
+/// the runtime fills itself are used as they are.
+inline constexpr std::uint32_t kCopyDistanceOffset = offsetof(abi::Header, fault_record);
 
 /// What the kernel's entry gets. It reports no faults, which are events instead.
 struct ProbedLaunch {

@@ -142,6 +142,7 @@ TEST(Check, RangesOfEveryKindOfMemory) {
 TEST(Check, SharedMemoryStartsUnwrittenInEachWorkgroup) {
   const std::string body =
       "extern __shared__ int s[]; if (blockIdx.x == 0) s[t] = 1;\n out[blockIdx.x * 8 + t] = s[t];";
+  EXPECT_THAT(found("__shared__ int s[64];\n s[t] += 1;"), ElementsAre("uninitialized s 3"));
   EXPECT_THAT(places(report_on(body, groups(1).block(8).shared(32))), IsEmpty());
   EXPECT_THAT(places(report_on(body, groups(2).block(8).shared(32))),
               ElementsAre("uninitialized dynamic shared memory 3"));
@@ -240,6 +241,19 @@ TEST_P(Checking, AWarpOperationMayComeBeforeASpinLoop) {
   device().run(kernel, groups(3).block(1), out, device().zeros<int>(1));
   check(kernel, groups(3).block(1), out, device().zeros<int>(1));
   EXPECT_THAT(out.download(), ElementsAre(6));
+}
+
+TEST_P(Checking, FollowsPointersInMemory) {
+  const Kernel kernel =
+      device().compile(cuda("__global__ void k(int* const* rows) { rows[threadIdx.x][rows[0][1]] += 1; }"));
+  const auto a = device().upload<int>({5, 0});
+  const auto b = device().upload<int>({7});
+  const auto with = [&](const AnyBuffer& second) {
+    return places(check(kernel, groups(1).block(2), device().upload<std::uint64_t>({a.address(), second.address()})));
+  };
+  EXPECT_THAT(with(b), IsEmpty());
+  EXPECT_THAT(b.download(), ElementsAre(8));
+  EXPECT_THAT(with(a), ElementsAre("race  1 1"));
 }
 
 TEST_P(Checking, TheSwitchCoversLaunchesAndBatches) {

@@ -57,7 +57,7 @@ const std::byte* Checker::read(const std::byte* first, const std::byte* end, boo
     std::uint16_t unwritten = 0;
     for (const CheckPlan::Variable& variable : variables_) unwritten |= variable.unwritten != 0 ? variable.bit : 0;
     if ((contested | interval.usage.has_more | (unwritten & (interval.usage.read | interval.usage.atomic))) != 0) {
-      check_events(first, interval.end, contested);
+      check_events(interval.events, contested);
     }
     is_split_ = !ends;
     if (interval.is_complete) pass_barrier();
@@ -72,19 +72,26 @@ Checker::Interval Checker::scan(const std::byte* first, const std::byte* end) {
   const CheckPlan::Watch* watches = plan_.watches.data();
   std::uint32_t* const arrived = arrivals_.lanes.data();
   Usage usage;
+  noted_.resize(std::max<std::size_t>(noted_.size(), (end - first) / sizeof(ProbeEvent)));
+  const std::byte** noted = noted_.data();
   while (first != end) {
     const Event event(first);
-    if ((arrived[event->first_thread / kProbeLanes] & event->lanes) != 0) return {first, usage, true};
-    first = event.end();
+    if ((arrived[event->first_thread / kProbeLanes] & event->lanes) != 0)
+      return {first, {noted_.data(), noted}, usage, true};
+    *noted = std::exchange(first, event.end());
     const CheckPlan::Watch& watch = watches[event->probe];
     usage.add(watch.usage);
-    if (watch.kind != ProbeKind::Barrier || event->lanes == 0) continue;
+    if (event->lanes == 0) continue;
+    if (watch.kind != ProbeKind::Barrier) {
+      ++noted;
+      continue;
+    }
     arrived[event->first_thread / kProbeLanes] |= event->lanes;
     if (arrivals_.first.probe == event->probe + 1) continue;
     Stamp& stamp = arrivals_.first.probe == 0 ? arrivals_.first : arrivals_.stray;
     if (stamp.probe == 0) stamp = first_stamp(event);
   }
-  return {end, usage};
+  return {end, {noted_.data(), noted}, usage};
 }
 
 void Checker::pass_barrier() {
@@ -99,12 +106,10 @@ void Checker::pass_barrier() {
   if ((scope >> static_cast<int>(Space::Workgroup) & 1) != 0) ++epoch_;
 }
 
-void Checker::check_events(const std::byte* first, const std::byte* end, std::uint16_t contested) {
-  while (first != end) {
-    const Event event(first);
-    first = event.end();
+void Checker::check_events(std::span<const std::byte* const> events, std::uint16_t contested) {
+  for (const std::byte* bytes : events) {
+    const Event event(bytes);
     const Probe& probe = probes_[event->probe];
-    if (probe.kind == ProbeKind::Barrier || event->lanes == 0) continue;
     if (probe.is_access()) {
       if (is_broken_) continue;
       if (plan_.has_fences && probe.is_atomic()) signal(event);
@@ -182,7 +187,7 @@ void Checker::check_races(const Event& event) {
 }
 
 [[gnu::always_inline]] inline void Checker::visit(Cell& cell, const Visit& access) {
-  const bool is_write = access.probe.kind == ProbeKind::Write;
+  const bool is_write = access.probe.kind == ProbeKind::Write || access.probe.kind == ProbeKind::Update;
   const auto compare = [&](const Stamp& earlier) {
     if (order_.precedes(earlier, access.stamp.thread, access.probe.space)) return;
     note({FindingKind::Race, earlier, access.stamp, access.offset});

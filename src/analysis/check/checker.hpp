@@ -44,6 +44,8 @@ class Checker final : Runner {
 
   struct Interval {
     const std::byte* end = nullptr;
+    /// All but barriers, and those in which no lane takes part.
+    std::span<const std::byte* const> events;
     Usage usage;
     /// False if the events end first.
     bool is_complete = false;
@@ -58,7 +60,7 @@ class Checker final : Runner {
 
   const std::byte* read(const std::byte* first, const std::byte* end, bool must_finish, bool group_ends) override;
   Interval scan(const std::byte* first, const std::byte* end);
-  void check_events(const std::byte* first, const std::byte* end, std::uint16_t contested);
+  void check_events(std::span<const std::byte* const> events, std::uint16_t contested);
   void pass_barrier();
 
   template <typename Offset>
@@ -88,6 +90,7 @@ class Checker final : Runner {
   std::vector<CheckPlan::Variable> variables_;
   /// By granule.
   std::vector<std::uint8_t> is_written_;
+  std::vector<const std::byte*> noted_;
   Arrivals arrivals_;
   /// What they were before a scan that may have to be made again.
   Arrivals earlier_arrivals_;

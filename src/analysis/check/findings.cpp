@@ -35,6 +35,7 @@ class Describer {
     Finding finding{.kind = sighting.kind, .entry = replay_.entry()};
     if (sighting.earlier.probe != 0) finding.sides.push_back(side_of(sighting.earlier));
     finding.sides.push_back(side_of(sighting.later));
+    if (sighting.kind == FindingKind::Uninitialized && !probe.is_atomic()) finding.sides[0].action = Action::Read;
 
     if (sighting.kind == FindingKind::UnevenBarrier) {
       finding.message = "threads of one workgroup wait at different barriers";

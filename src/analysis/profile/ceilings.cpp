@@ -16,6 +16,7 @@ namespace {
 constexpr std::string_view kFile = "profile/ceilings.cu";
 constexpr std::uint32_t kBlock = 256;
 constexpr int kChains = 6;
+constexpr double kPatienceSeconds = 0.25;
 
 Kernel compile(const Device& device, const std::string& entry) {
   return device.compile(cuda(std::string(analysis_file(kFile)), "ceilings.cu"),
@@ -26,7 +27,12 @@ Kernel compile(const Device& device, const std::string& entry) {
 double best_time(const Kernel& kernel, std::uint64_t count, Arguments arguments, int launches) {
   detail::BoundLaunch bound = start_launch(kernel, groups(count).block(kBlock), arguments);
   double best = HUGE_VAL;
-  while (launches-- > 0) best = std::min(best, detail::Access::state(kernel.device()).queue.time(bound.launch, {}));
+  for (double spent = 0; launches-- > 0 && spent < kPatienceSeconds;) {
+    const double seconds = detail::Access::state(kernel.device()).queue.time(bound.launch, {});
+    // The first launch may be slow only because it is the first.
+    if (best != HUGE_VAL) spent += seconds;
+    best = std::min(best, seconds);
+  }
   return best;
 }
 

@@ -106,7 +106,8 @@ class Adviser {
     const Counts& total = counts.total;
     profile_.device.is_gpu ? on_gpu_accesses(total) : on_gathers(total);
     const LineCounts& line = worst([](const Counts& c) { return c.divergence.divergent; });
-    say(ratio(line.counts.divergence.divergent, total.divergence.branches) / 2,
+    say(ratio(line.counts.divergence.divergent,
+              total.divergence.branches + total.buffer_requests + total.workgroup_requests),
         "{} diverges in {} of its branches. Let neighbouring threads take the same way.",
         lanewise::to_string(line.location), percent(line.counts.divergence.rate()));
 

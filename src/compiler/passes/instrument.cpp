@@ -98,11 +98,20 @@ struct Access {
 
   Value* ok() const { return guard != nullptr ? guard->getArgOperand(1) : ConstantInt::getTrue(first->getContext()); }
 
+  /// Whether `next` is on the same line, and starts so many bytes further on.
+  bool is_followed_by(const Access& next, std::int64_t distance) const {
+    return address.base == next.address.base && address.terms == next.address.terms && ok() == next.ok() &&
+           next.address.constant == address.constant + distance &&
+           location_of(*first).line == location_of(*next.first).line;
+  }
+
   bool is_continued_by(const Access& next) const {
     return kind == next.kind && kind <= ProbeKind::Write && bytes + next.bytes <= std::min(alignment, kWidestAccess) &&
-           address.base == next.address.base && address.terms == next.address.terms && ok() == next.ok() &&
-           next.address.constant == address.constant + static_cast<std::int64_t>(bytes) &&
-           location_of(*first).line == location_of(*next.first).line;
+           is_followed_by(next, static_cast<std::int64_t>(bytes));
+  }
+
+  bool is_updated_by(const Access& next) const {
+    return kind == ProbeKind::Read && next.kind == ProbeKind::Write && bytes == next.bytes && is_followed_by(next, 0);
   }
 
   Instruction* first;
@@ -113,7 +122,8 @@ struct Access {
   std::uint64_t alignment = 1;
 };
 
-std::vector<Access> find_accesses(Function& entry) {
+/// Whatever races with the read of an update races with its write too, so for the checker one access serves.
+std::vector<Access> find_accesses(Function& entry, Probing probing) {
   constexpr std::size_t kReach = 8;
   std::vector<Access> accesses;
   std::size_t open = 0;
@@ -125,8 +135,11 @@ std::vector<Access> find_accesses(Function& entry) {
     const Access next(instruction, *pointer);
     const auto recent = MutableArrayRef(accesses).take_back(std::min(open, kReach));
     auto* const earlier = find_if(recent, [&](const Access& access) { return access.is_continued_by(next); });
+    auto* const read = find_if(recent, [&](const Access& access) { return access.is_updated_by(next); });
     if (earlier != recent.end()) {
       earlier->bytes += next.bytes;
+    } else if (read != recent.end() && probing == Probing::Check) {
+      read->kind = ProbeKind::Update;
     } else {
       accesses.push_back(next);
       ++open;
@@ -248,6 +261,20 @@ class Instrumenter {
     }
   }
 
+  /// Pointers keep the values that they have on the device, and only accesses go to the copy.
+  void redirect_accesses() {
+    for (Instruction* instruction : all_of_kind<Instruction>(entry_)) {
+      Use* pointer = pointer_operand(*instruction);
+      if (pointer == nullptr || describe(Access(*instruction, *pointer)).space != Space::Buffer) continue;
+      builder_.SetInsertPoint(instruction);
+      const CallInst* guard = as_op(*pointer, Op::Guard);
+      Value* distance = emit_at(builder_, Op::Argument, kCopyDistanceOffset, builder_.getInt64Ty());
+      Value* moved = builder_.CreatePtrAdd(guard != nullptr ? guard->getArgOperand(0) : pointer->get(), distance);
+      pointer->set(guard != nullptr ? emit(builder_, Op::Guard, {moved, guard->getArgOperand(1), builder_.getInt32(0)})
+                                    : moved);
+    }
+  }
+
   void silence_faults() {
     for (CallInst* guard : calls_to(entry_, Op::Guard)) guard->setArgOperand(2, builder_.getInt32(0));
     for (CallInst* report : calls_to(entry_, Op::Report)) report->eraseFromParent();
@@ -331,7 +358,7 @@ std::vector<Probe> instrument(KernelForm& kernel, Probing probing, bool distinct
   Instrumenter instrumenter(kernel);
   if (probing == Probing::Check) {
     // Before any optimization, which may remove the very access that races.
-    const std::vector<Access> accesses = find_accesses(kernel.entry());
+    const std::vector<Access> accesses = find_accesses(kernel.entry(), probing);
     instrumenter.probe_faults(accesses);
     instrumenter.probe_accesses(accesses, distinct_buffers);
     instrumenter.probe_synchronization();
@@ -341,9 +368,10 @@ std::vector<Probe> instrument(KernelForm& kernel, Probing probing, bool distinct
     instrumenter.probe_branches();
     optimize(kernel, {});
     instrumenter.probe_work();
-    instrumenter.probe_accesses(find_accesses(kernel.entry()), false);
+    instrumenter.probe_accesses(find_accesses(kernel.entry(), probing), false);
   }
   instrumenter.silence_faults();
+  instrumenter.redirect_accesses();
   instrumenter.probe_start();
   return std::move(instrumenter.probes);
 }

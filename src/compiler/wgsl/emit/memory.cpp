@@ -50,6 +50,7 @@ void Emitter::declare(const Decl& variable) {
   const Constant* known = initializer != nullptr ? initializer->value : &zero;
   locate(variable.at);
   Value* address = values_[&variable] = allocate(type);
+  address->setName(variable.name);
   if (known == nullptr || !lives_in_memory(type)) {
     store(type, known != nullptr ? constant(*known) : value(*initializer), address);
   } else if (known->parts.empty()) {

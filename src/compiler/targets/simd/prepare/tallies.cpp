@@ -3,6 +3,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/passes/instrument.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/prepare/access.hpp"
 #include "core/abi.hpp"
@@ -61,6 +62,8 @@ void redirect(AtomicRMWInst& update, const Tally& tally) {
 }  // namespace
 
 std::vector<Tally> keep_tallies(KernelForm& kernel) {
+  // An instrumented kernel may work in a copy of the buffer, far from its address.
+  if (any_of(all_of_kind<CallInst>(kernel.entry()), is_probe)) return {};
   MapVector<std::uint32_t, Updates> by_slot;
   for (AtomicRMWInst* update : all_of_kind<AtomicRMWInst>(kernel.entry())) {
     const CallInst* buffer = as_op(base_of(update->getPointerOperand()), Op::Argument);
