@@ -101,9 +101,13 @@ class Extremes {
     greatest_ = hn::Max(greatest_, other.greatest_);
   }
 
+  /// Highway's portable `MinOfLanes` turns infinity into the largest finite number.
   HWY_INLINE void store(Totals& totals) const {
-    totals.least = hn::GetLane(hn::MinOfLanes(d, least_));
-    totals.greatest = hn::GetLane(hn::MaxOfLanes(d, greatest_));
+    Lane lanes[hn::MaxLanes(d)];
+    hn::StoreU(least_, d, lanes);
+    totals.least = std::ranges::min(lanes);
+    hn::StoreU(greatest_, d, lanes);
+    totals.greatest = std::ranges::max(lanes);
   }
 
  private:
