@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/diagnostics.hpp"
+#include "core/from_caller.hpp"
 
 namespace lanewise {
 namespace {
@@ -107,7 +108,7 @@ bool store_as(Scalar type, From value, void* to) {
 }  // namespace
 
 Number Number::load(Scalar type, const void* from) {
-  switch (type) {
+  switch (from_caller(type)) {
     case Scalar::Bool:
       return read<std::uint8_t>(from) != 0;
     case Scalar::I8:
@@ -140,7 +141,7 @@ Number Number::load(Scalar type, const void* from) {
 }
 
 bool Number::store(Scalar type, void* to) const {
-  return std::visit([&](auto value) { return store_as(type, value, to); }, value_);
+  return std::visit([&](auto value) { return store_as(from_caller(type), value, to); }, value_);
 }
 
 void Number::store_or_throw(Scalar type, void* to) const {
