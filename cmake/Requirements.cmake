@@ -22,5 +22,5 @@ endforeach()
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR "Lanewise needs packages that are not installed. On Debian 12:\n  apt-get install ${missing}\n"
-                      "Elsewhere, install their equivalents or use environment.yml.")
+                      "Elsewhere, install their equivalents.")
 endif()

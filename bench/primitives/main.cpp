@@ -41,7 +41,7 @@ int main(int argc, char** argv) try {
   for (const std::string argument : std::span(argv + 1, argc - 1)) {
     const std::vector<std::string> setting = bench::split(argument, '=');
     const bool names_cases = bench::split(argument, ':').size() == 3;
-    if (!names_cases) std::cout << "# " << argument << std::endl;
+    if (!names_cases) std::cout << "# " << argument << '\n' << std::flush;
     if (!names_cases && setting.size() == 1) {
       jobs.emplace(device.emplace(lanewise::Device::open(argument)));
       continue;

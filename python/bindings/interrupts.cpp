@@ -63,8 +63,8 @@ class CancelOnInterrupt {
     state = State::Idle;
     try {
       Device::open(DeviceKind::Cpu).wait();
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): KeyboardInterrupt says it for all that was cut off.
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // KeyboardInterrupt speaks for all the work that was cut off.
     }
   }
 };
