@@ -53,12 +53,17 @@ function(lanewise_test name)
   add_test(NAME ${name} COMMAND ${target})
 endfunction()
 
-# lanewise_examples(TARGET PAGE) lets a test `#include "PAGE.inc"`: that page of docs/, with all but its C++ left out.
+# lanewise_examples(TARGET PAGE [SEPARATE]) lets a test `#include "PAGE.inc"`: that page of docs/, with all but its C++
+# left out. SEPARATE gives each example its own scope.
 function(lanewise_examples target page)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/${page})
   file(READ ${PROJECT_SOURCE_DIR}/docs/${page} text)
-  string(REPLACE "```cpp\n" "*/\n" text "${text}")
-  string(REPLACE "```\n" "/*\n" text "${text}")
+  if(ARGN STREQUAL "SEPARATE")
+    set(open " {")
+    set(close "} ")
+  endif()
+  string(REPLACE "```cpp\n" "*/${open}\n" text "${text}")
+  string(REPLACE "```\n" "${close}/*\n" text "${text}")
   file(CONFIGURE OUTPUT ${page}.inc CONTENT "/* @text@*/\n" @ONLY)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

@@ -1,15 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(lanewise_runtime_tests OBJECT ${sources})
 target_link_libraries(lanewise_runtime_tests PRIVATE lanewise_test_support)
-target_include_directories(lanewise_runtime_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-
-# manual_test.cpp includes the manual with all but its C++ examples left out.
-set(manual ${PROJECT_SOURCE_DIR}/docs/api.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
-file(READ ${manual} text)
-string(REPLACE "```cpp\n" "*/\n" text "${text}")
-string(REPLACE "```\n" "/*\n" text "${text}")
-file(CONFIGURE OUTPUT api_examples.inc CONTENT "/* @text@*/\n" @ONLY)
+lanewise_examples(lanewise_runtime_tests api.md)
 
 lanewise_test(runtime $<TARGET_OBJECTS:lanewise_runtime_tests>)
 

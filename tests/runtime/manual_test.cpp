@@ -11,7 +11,7 @@ namespace {
 namespace lw = lanewise;
 
 void run_examples() {
-#include "api_examples.inc"
+#include "api.md.inc"
 }
 
 LANEWISE_DEVICE_SUITE(Manual);

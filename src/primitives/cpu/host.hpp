@@ -27,34 +27,7 @@ struct Items {
   }
 };
 
-/// Calls `function` with a value of the C++ type of an integer, a bool (as a byte), an f32 or an f64.
-template <typename Function>
-decltype(auto) visit_type(Scalar type, const Function& function) {
-  switch (type) {
-    case Scalar::I8:
-      return function(std::int8_t{});
-    case Scalar::I16:
-      return function(std::int16_t{});
-    case Scalar::U16:
-      return function(std::uint16_t{});
-    case Scalar::I32:
-      return function(std::int32_t{});
-    case Scalar::U32:
-      return function(std::uint32_t{});
-    case Scalar::I64:
-      return function(std::int64_t{});
-    case Scalar::U64:
-      return function(std::uint64_t{});
-    case Scalar::F32:
-      return function(float{});
-    case Scalar::F64:
-      return function(double{});
-    default:
-      return function(std::uint8_t{});
-  }
-}
-
-/// Likewise, for a type of 32 or 64 bits.
+/// Calls `function` with a value of the C++ type of an integer or float of 32 or 64 bits.
 template <typename Function>
 decltype(auto) visit_wide_type(Scalar type, const Function& function) {
   switch (type) {
@@ -70,6 +43,24 @@ decltype(auto) visit_wide_type(Scalar type, const Function& function) {
       return function(float{});
     default:
       return function(double{});
+  }
+}
+
+/// Likewise for narrower integers too, and for a bool as a byte.
+template <typename Function>
+decltype(auto) visit_type(Scalar type, const Function& function) {
+  switch (type) {
+    case Scalar::Bool:
+    case Scalar::U8:
+      return function(std::uint8_t{});
+    case Scalar::I8:
+      return function(std::int8_t{});
+    case Scalar::I16:
+      return function(std::int16_t{});
+    case Scalar::U16:
+      return function(std::uint16_t{});
+    default:
+      return visit_wide_type(type, function);
   }
 }
 

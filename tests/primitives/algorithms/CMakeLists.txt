@@ -8,11 +8,4 @@ set_tests_properties(primitives_4_lanes PROPERTIES ENVIRONMENT LP_NATIVE_VECTOR_
 add_test(NAME primitives_16_lanes COMMAND test_primitives --gtest_filter=*.AnyWidth*/vulkan:-Sort.*)
 set_tests_properties(primitives_16_lanes PROPERTIES ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=512)
 
-# manual_test.cpp includes the manual with all but its C++ examples left out.
-set(manual ${PROJECT_SOURCE_DIR}/docs/primitives.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
-file(READ ${manual} text)
-string(REPLACE "```cpp\n" "*/ {\n" text "${text}")
-string(REPLACE "```\n" "} /*\n" text "${text}")
-file(CONFIGURE OUTPUT manual.inc CONTENT "/* @text@*/\n" @ONLY)
-target_include_directories(test_primitives PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+lanewise_examples(test_primitives primitives.md SEPARATE)

@@ -1,4 +1,4 @@
-// The examples of docs/primitives.md, which CMake copies into manual.inc.
+// The examples of docs/primitives.md, which CMake copies into primitives.md.inc.
 #include <cassert>
 
 #include "fixture.hpp"
@@ -17,7 +17,7 @@ TEST_P(Manual, ExamplesHold) {
   SKIP_TO_SAVE_TIME();
   tuning().small_size = primitives::Tuning().small_size;
   const Device device = this->device();
-#include "manual.inc"
+#include "primitives.md.inc"
 }
 
 }  // namespace
