@@ -49,7 +49,7 @@ class LANEWISE_API Column {
   std::shared_ptr<const primitives::ColumnState> state_;
 };
 
-enum class Comparison : std::uint8_t { Less, LessEqual, Equal, NotEqual, GreaterEqual, Greater };
+enum class Comparison : std::uint32_t { Less, LessEqual, Equal, NotEqual, GreaterEqual, Greater };
 
 /// Keeps the rows for which `item COMPARISON value` holds. It compares exactly, whatever the two types, and drops
 /// nulls.
@@ -61,7 +61,7 @@ struct Filter {
 };
 
 /// Combine them with `|`. The count always comes.
-enum class Aggregate : std::uint8_t { Count = 0, Sum = 1, Min = 2, Max = 4, Mean = 8, All = 15 };
+enum class Aggregate : std::uint32_t { Count = 0, Sum = 1, Min = 2, Max = 4, Mean = 8, All = 15 };
 
 constexpr Aggregate operator|(Aggregate a, Aggregate b) {
   return static_cast<Aggregate>(static_cast<unsigned>(a) | static_cast<unsigned>(b));

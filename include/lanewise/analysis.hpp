@@ -16,7 +16,7 @@ namespace lanewise::analysis {
 
 // ---- Checking.
 
-enum class FindingKind : std::uint8_t {
+enum class FindingKind : std::uint32_t {
   Race,
   OutOfRange,
   Uninitialized,
@@ -24,7 +24,7 @@ enum class FindingKind : std::uint8_t {
   Fault,  ///< A division by zero, a failed assertion or a trap.
 };
 
-enum class Action : std::uint8_t { Read, Write, Atomic, Wait, Fail };
+enum class Action : std::uint32_t { Read, Write, Atomic, Wait, Fail };
 
 /// What one thread did.
 struct Side {
@@ -115,7 +115,7 @@ struct Demand {
   std::uint64_t workgroup_bytes = 0;
 };
 
-enum class OccupancyLimit : std::uint8_t { Warps, Groups, Registers, WorkgroupMemory };
+enum class OccupancyLimit : std::uint32_t { Warps, Groups, Registers, WorkgroupMemory };
 
 struct Occupancy {
   /// Resident on one multiprocessor.
@@ -250,7 +250,7 @@ LANEWISE_API Profile profile(const Kernel& kernel, const Grid& grid, Arguments a
 
 // ---- The trace. There is one for the process. `LANEWISE_TRACE=FILE` starts it, and saves it at exit.
 
-enum class EventKind : std::uint8_t { Create, Read, Write, Free, Compile, Launch, Copy, Fill };
+enum class EventKind : std::uint32_t { Create, Read, Write, Free, Compile, Launch, Copy, Fill };
 
 struct TraceEvent {
   EventKind kind = EventKind::Create;

@@ -22,7 +22,7 @@ namespace detail {
 class BatchState;
 }
 
-enum class CommandKind : std::uint8_t { Launch, Copy, Fill, Host, Wait, Signal, Barrier };
+enum class CommandKind : std::uint32_t { Launch, Copy, Fill, Host, Wait, Signal, Barrier };
 
 struct CommandInfo {
   CommandKind kind = CommandKind::Launch;
@@ -32,7 +32,7 @@ struct CommandInfo {
   std::uint64_t work_items = 0;
 };
 
-enum class Hazard : std::uint8_t {
+enum class Hazard : std::uint32_t {
   ReadAfterWrite,
   WriteAfterRead,
   WriteAfterWrite,

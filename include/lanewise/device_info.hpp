@@ -7,7 +7,7 @@
 
 namespace lanewise {
 
-enum class DeviceKind : std::uint8_t { Cpu, Cuda, Vulkan };
+enum class DeviceKind : std::uint32_t { Cpu, Cuda, Vulkan };
 
 /// The largest grid, on every device.
 inline constexpr Dim3 kMaxGrid{0x7fffffff, 65535, 65535};

@@ -10,7 +10,7 @@
 
 namespace lanewise {
 
-enum class ErrorKind : std::uint8_t {
+enum class ErrorKind : std::uint32_t {
   Compile,        ///< The source is not a valid program.
   EntryPoint,     ///< The entry point is not there, or several kernels leave the choice open.
   ArgumentCount,  ///< Too few or too many arguments, or a name that the kernel does not have.

@@ -12,7 +12,7 @@
 
 namespace lanewise {
 
-enum class ParameterKind : std::uint8_t {
+enum class ParameterKind : std::uint32_t {
   Buffer,    ///< A WGSL storage buffer or a CUDA pointer.
   Uniform,   ///< A WGSL uniform buffer. It takes a buffer or a value.
   Value,     ///< A WGSL immediate or a CUDA parameter passed by value.

@@ -61,7 +61,7 @@ struct MatrixLayout {
   std::optional<std::size_t> batch_stride;
 };
 
-enum class Activation : std::uint8_t { None, Relu, Gelu, Silu, Sigmoid, Tanh };
+enum class Activation : std::uint32_t { None, Relu, Gelu, Silu, Sigmoid, Tanh };
 
 struct MatmulOptions {
   MatrixLayout a;
@@ -127,7 +127,7 @@ template <TypedItems R>
 
 // ---- Distances. They are summed from differences, so they stay right far from the origin.
 
-enum class Metric : std::uint8_t { SquaredEuclidean, Euclidean };
+enum class Metric : std::uint32_t { SquaredEuclidean, Euclidean };
 
 struct DistanceOptions {
   Metric metric = Metric::SquaredEuclidean;
@@ -209,7 +209,7 @@ class LANEWISE_API NeighbourGrid {
 };
 
 /// The weight of a particle at q = r / h, which is 0 from q = 1 on. All but the first integrate to 1.
-enum class SphKernel : std::uint8_t {
+enum class SphKernel : std::uint32_t {
   Quartic,      ///< (1 - q²)²
   Poly6,        ///< (1 - q²)³
   Spiky,        ///< (1 - q)³

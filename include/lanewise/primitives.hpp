@@ -32,7 +32,7 @@ struct Expression {
 /// An associative way to combine two items. It need not be commutative.
 struct Operator {
   /// `Min` and `Max` skip NaN.
-  enum Kind : std::uint8_t { Sum, Min, Max, Custom };
+  enum Kind : std::uint32_t { Sum, Min, Max, Custom };
 
   Operator(Kind kind = Sum) : kind(kind) {}
   /// An expression in `a` and `b`, where `a` stands for the earlier items.

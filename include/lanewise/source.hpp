@@ -10,7 +10,7 @@
 
 namespace lanewise {
 
-enum class Language : std::uint8_t { Wgsl, Cuda };
+enum class Language : std::uint32_t { Wgsl, Cuda };
 
 /// The text of a kernel file. Messages call it `name`, and a CUDA file's own includes are looked up beside that path.
 struct Source {
@@ -31,7 +31,7 @@ inline Source cuda(std::string text, std::string name = "kernel.cu") {
 LANEWISE_API Source read_source(const std::string& path);
 
 /// What a kernel does about an access out of range or an integer division by zero.
-enum class Faults : std::uint8_t {
+enum class Faults : std::uint32_t {
   Default,    ///< `Report` for CUDA C++, `Contain` for WGSL.
   Report,     ///< As `Contain`, and the next wait fails with the line and the thread.
   Contain,    ///< Reads give zero and writes are dropped.

@@ -9,7 +9,7 @@
 
 namespace lanewise {
 
-enum class Scalar : std::uint8_t { Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, Pointer };
+enum class Scalar : std::uint32_t { Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64, Pointer };
 
 /// "f32", "u8", "bool" and so on.
 LANEWISE_API std::string_view to_string(Scalar scalar);
@@ -20,7 +20,7 @@ struct Member;
 
 /// How a kernel lays out a value in memory.
 struct Type {
-  enum class Kind : std::uint8_t {
+  enum class Kind : std::uint32_t {
     Scalar,  ///< Atomics and enumerations too.
     Array,   ///< Vectors and matrices too. `members[0]` is the element.
     Struct,

@@ -1,7 +1,5 @@
 #include "core/diagnostics.hpp"
 
-#include "core/from_caller.hpp"
-
 #include <algorithm>
 #include <array>
 
@@ -35,7 +33,7 @@ std::string_view to_string(ErrorKind kind) {
       {"compile", "entry point", "argument count", "argument type", "argument", "wrong device", "grid", "no device",
        "unsupported", "freed", "out of memory", "fault", "cancelled", "device lost", "file", "internal"});
   static_assert(kNames.size() == static_cast<std::size_t>(ErrorKind::Internal) + 1);
-  return kNames[static_cast<std::size_t>(from_caller(kind))];
+  return kNames[static_cast<std::size_t>(kind)];
 }
 
 void internal_error(std::string_view what) {

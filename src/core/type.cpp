@@ -1,7 +1,5 @@
 #include "lanewise/type.hpp"
 
-#include "core/from_caller.hpp"
-
 #include <array>
 #include <utility>
 
@@ -31,11 +29,11 @@ static_assert(kScalars.size() == static_cast<std::size_t>(Scalar::Pointer) + 1);
 
 }  // namespace
 
-std::string_view to_string(Scalar scalar) { return kScalars[static_cast<std::size_t>(from_caller(scalar))].name; }
+std::string_view to_string(Scalar scalar) { return kScalars[static_cast<std::size_t>(scalar)].name; }
 
-std::uint32_t size_of(Scalar scalar) { return kScalars[static_cast<std::size_t>(from_caller(scalar))].size; }
+std::uint32_t size_of(Scalar scalar) { return kScalars[static_cast<std::size_t>(scalar)].size; }
 
-bool is_float(Scalar scalar) { return from_caller(scalar) >= Scalar::F16 && from_caller(scalar) <= Scalar::F64; }
+bool is_float(Scalar scalar) { return scalar >= Scalar::F16 && scalar <= Scalar::F64; }
 
 Type Type::of(Scalar scalar) {
   Type type;

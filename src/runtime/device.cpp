@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <map>
 
-#include "core/from_caller.hpp"
 #include "runtime/access.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/memory/transfers.hpp"
@@ -82,7 +81,7 @@ std::shared_ptr<detail::Allocation> DeviceState::pointer_table() {
   return table_ = std::move(table);
 }
 
-std::string_view to_string(DeviceKind kind) { return kKindNames[static_cast<std::size_t>(from_caller(kind))]; }
+std::string_view to_string(DeviceKind kind) { return kKindNames[static_cast<std::size_t>(kind)]; }
 
 std::string device_id(const DeviceInfo& info) { return fmt::format("{}:{}", to_string(info.kind), info.index); }
 
@@ -125,7 +124,7 @@ Device Device::open(std::string_view id) {
 Device Device::open(DeviceKind kind, std::uint32_t index) {
   OpenDevices& devices = open_devices();
   const std::lock_guard lock(devices.mutex);
-  return Device(&open_locked(devices, from_caller(kind), index));
+  return Device(&open_locked(devices, kind, index));
 }
 
 const DeviceInfo& Device::info() const { return state_->info; }

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/diagnostics.hpp"
-#include "core/from_caller.hpp"
 
 namespace lanewise {
 namespace {
@@ -108,7 +107,7 @@ bool store_as(Scalar type, From value, void* to) {
 }  // namespace
 
 Number Number::load(Scalar type, const void* from) {
-  switch (from_caller(type)) {
+  switch (type) {
     case Scalar::Bool:
       return read<std::uint8_t>(from) != 0;
     case Scalar::I8:
@@ -141,7 +140,7 @@ Number Number::load(Scalar type, const void* from) {
 }
 
 bool Number::store(Scalar type, void* to) const {
-  return std::visit([&](auto value) { return store_as(from_caller(type), value, to); }, value_);
+  return std::visit([&](auto value) { return store_as(type, value, to); }, value_);
 }
 
 void Number::store_or_throw(Scalar type, void* to) const {

@@ -6,7 +6,6 @@
 #include "analysis/replay.hpp"
 #include "core/diagnostics.hpp"
 #include "core/digest.hpp"
-#include "core/from_caller.hpp"
 #include "lanewise/analysis.hpp"
 #include "runtime/access.hpp"
 #include "runtime/compile/cache.hpp"
@@ -80,7 +79,6 @@ double measured_once(const DeviceInfo& info, std::string_view what, Measure meas
 }  // namespace
 
 Ceilings ceilings_of(const Device& device, Scalar type) {
-  type = from_caller(type);
   if (type != Scalar::F32 && type != Scalar::F64) {
     fail(ErrorKind::Argument, "ceilings are measured for f32 and f64, not {}", lanewise::to_string(type));
   }

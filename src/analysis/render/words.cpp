@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "analysis/profile/fields.hpp"
-#include "core/from_caller.hpp"
 #include "runtime/text.hpp"
 
 namespace lanewise::analysis {
@@ -69,19 +68,17 @@ std::string_view name_of(Enum value, const char* const (&names)[kCount]) {
 }  // namespace
 
 std::string_view to_string(FindingKind kind) {
-  return name_of(from_caller(kind), {"race", "out of range", "uninitialized", "uneven barrier", "fault"});
+  return name_of(kind, {"race", "out of range", "uninitialized", "uneven barrier", "fault"});
 }
 
-std::string_view to_string(Action action) {
-  return name_of(from_caller(action), {"read", "write", "atomic", "wait", "fail"});
-}
+std::string_view to_string(Action action) { return name_of(action, {"read", "write", "atomic", "wait", "fail"}); }
 
 std::string_view to_string(OccupancyLimit limit) {
-  return name_of(from_caller(limit), {"warps", "workgroups", "registers", "workgroup memory"});
+  return name_of(limit, {"warps", "workgroups", "registers", "workgroup memory"});
 }
 
 std::string_view to_string(EventKind kind) {
-  return name_of(from_caller(kind), {"create", "read", "write", "free", "compile", "launch", "copy", "fill"});
+  return name_of(kind, {"create", "read", "write", "free", "compile", "launch", "copy", "fill"});
 }
 
 std::string percent(double fraction) {

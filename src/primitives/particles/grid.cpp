@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/from_caller.hpp"
 #include "primitives/common/checks.hpp"
 #include "primitives/common/tiles.hpp"
 
@@ -175,7 +174,7 @@ Buffer<std::uint32_t> NeighbourGrid::order() const {
 
 std::string NeighbourGrid::source(Language language) {
   // A CUDA kernel's lines keep their numbers through `#line`. WGSL has no such thing, and needs no order.
-  if (from_caller(language) == Language::Wgsl) return "\n" + std::string(kernel_file("particles/search.wgsl"));
+  if (language == Language::Wgsl) return "\n" + std::string(kernel_file("particles/search.wgsl"));
   return std::string(kernel_file("particles/search.cuh")) + "#line 1\n";
 }
 
