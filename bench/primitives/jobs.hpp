@@ -1,6 +1,7 @@
 // The benchmark's jobs, on Lanewise's public API.
 #pragma once
 
+#include <lanewise/analysis.hpp>
 #include <lanewise/primitives.hpp>
 #include <map>
 
@@ -23,7 +24,24 @@ class Jobs {
     key_types.contains(which.job) ? sort_job(which, key_types.at(which.job)) : stream_job(which);
   }
 
+  bool lists_launches = false;
+
  private:
+  void time(const Case& which, const Trial& trial) const {
+    measure(which, trial);
+    if (!lists_launches) return;
+    if (trial.reset) trial.reset();
+    lw::analysis::clear_trace();
+    lw::analysis::set_tracing(true);
+    trial.run();
+    lw::analysis::set_tracing(false);
+    std::printf("#");
+    for (const auto& launch : lw::analysis::trace_events({.kind = lw::analysis::EventKind::Launch})) {
+      std::printf(" %s %.1f", launch.name.c_str(), launch.duration * 1e6);
+    }
+    std::printf("\n");
+  }
+
   const lw::Kernel& kernel(const std::string& entry) {
     const auto [found, is_new] = kernels_.try_emplace(entry);
     if (is_new) found->second = device_.compile(lw::cuda(kDeviceCode), {.entry = entry});
@@ -60,7 +78,7 @@ class Jobs {
     const auto call = calls.find(which.job);
     if (call == calls.end()) throw std::invalid_argument("there is no job called '" + which.job + "'");
     generate(in, which.data);
-    measure(which, {{}, [&] { call->second(), device_.wait(); }, [&] { return checksum_of(out); }});
+    time(which, {{}, [&] { call->second(), device_.wait(); }, [&] { return checksum_of(out); }});
   }
 
   void sort_job(const Case& which, lw::Scalar type) {
@@ -75,7 +93,7 @@ class Jobs {
       has_values ? lw::sort_pairs(keys, values) : lw::sort(keys);
       device_.wait();
     };
-    measure(which, {reset, run, [&] { return checksum_of(keys) + (has_values ? checksum_of(values) : 0); }});
+    time(which, {reset, run, [&] { return checksum_of(keys) + (has_values ? checksum_of(values) : 0); }});
   }
 
   lw::Device device_;

@@ -1,5 +1,5 @@
-// Times the primitives. Besides the arguments of harness.hpp it takes a device's name, and NAME=NUMBERS, which changes
-// that device's tuning for the jobs after it.
+// Times the primitives. Besides the arguments of harness.hpp it takes a device's name; NAME=NUMBERS, which changes
+// that device's tuning for the jobs after it; and launches=1, which lists each launch's microseconds on the device.
 #include <iostream>
 
 #include "jobs.hpp"
@@ -49,6 +49,8 @@ int main(int argc, char** argv) try {
     if (!device) jobs.emplace(device.emplace(lanewise::Device::best()));
     if (names_cases) {
       for (const bench::Case& which : bench::cases_of(argument)) jobs->run(which);
+    } else if (setting.at(0) == "launches") {
+      jobs->lists_launches = setting.at(1) == "1";
     } else {
       retune(tuning_of(*device), setting.at(0), bench::split(setting.at(1), ','));
     }

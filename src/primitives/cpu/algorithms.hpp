@@ -41,9 +41,9 @@ void sort(Items keys, Items values, Order order, void* spare);
 /// `indices` are u32 or u64.
 void argsort(Items keys, Items indices, Order order, void* spare);
 
-/// The memory that they need at `spare`, for items of those sizes in bytes. No values have the size 0.
+/// The memory that they need at `spare`, for items of those sizes in bytes. Indices count as values, and no
+/// values have the size 0.
 std::size_t sort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t value_size);
-std::size_t argsort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t index_size);
 
 /// `in` are u32 or u64, and `mask` unsigned integers of any width. Returns how many were kept; the rest of `out` stays.
 std::uint64_t select(Items in, Items mask, void* out);

@@ -48,30 +48,19 @@ void map_or_zip(Call& call, Named a, std::optional<Named> b, Named out, const Ex
   call.finish();
 }
 
-void gather_or_scatter(bool scatters, const Input& values, const Input& indices, const Output& out,
+void gather_or_scatter(Move move, const Input& values, const Input& indices, const Output& out,
                        const Options& options) {
+  const bool scatters = move == Move::Scatter;
   Call call(scatters ? "scatter" : "gather", options.on,
             {{values, "values"}, {indices, "indices"}, {out, "out"}, {options.count, "count"}});
-  const Scalar index_type = require_type(call, {indices, "indices"}, Types::WideIntegers);
+  require_type(call, {indices, "indices"}, Types::WideIntegers);
   require_same_type(call, {values, "values"}, {out, "out"});
   if (scatters) require_same_size(call, {values, "values"}, {indices, "indices"});
   require_apart(call, {{values, "values"}, {indices, "indices"}, {options.count, "count"}}, {{out, "out"}});
   const ItemCount count(call, indices.size(), options.count);
   const AnyBuffer to = scatters ? call.output({out, "out"}, out.size(), Contents::Kept)
                                 : call.output({out, "out"}, count.most(), count.contents());
-  const AnyBuffer from = call.input({values, "values"});
-
-  const std::uint32_t item_bytes = values.element().size;
-  const std::uint64_t alignments = item_bytes | from.address() | to.address() | 8;
-  const auto unit_bytes = static_cast<std::uint32_t>(alignments & -alignments);
-  const GroupShape shape{tuning_of(call.device()).map.threads, item_bytes <= 16 ? 4U : 1U, 1};
-  KernelSpec spec = spec_for(call, "elementwise/move.cu", shape);
-  spec.faults = Faults::Report;
-  spec.type("Unit", word_of(unit_bytes)).define("UNITS", item_bytes / unit_bytes).type("Index", index_type);
-  count.define(spec.define("ROWS", shape.items).define("SCATTERS", scatters));
-  call.run(call.kernel(spec), groups((count.most() + shape.capacity() - 1) / shape.capacity()).block(shape.threads),
-           untyped(from), call.input({indices, "indices"}), untyped(to), count.most(), count.argument(),
-           (scatters ? to : from).size());
+  move_items(call, move, call.input({values, "values"}), call.input({indices, "indices"}), to, count);
   call.finish();
 }
 
@@ -81,6 +70,23 @@ void write_indices(Call& call, const AnyBuffer& out, const ItemCount& count) { r
 
 void convert(Call& call, const AnyBuffer& in, const AnyBuffer& out, const ItemCount& count) {
   run_map(call, in, {}, out, "a", count);
+}
+
+void move_items(Call& call, Move move, const AnyBuffer& from, const AnyBuffer& indices, const AnyBuffer& to,
+                const ItemCount& count) {
+  const bool scatters = move == Move::Scatter;
+  const std::uint32_t item_bytes = from.element().size;
+  const std::uint64_t alignments = item_bytes | from.address() | to.address() | 8;
+  const auto unit_bytes = static_cast<std::uint32_t>(alignments & -alignments);
+  const GroupShape shape{tuning_of(call.device()).map.threads, item_bytes <= 16 ? 4U : 1U, 1};
+  KernelSpec spec = spec_for(call, "elementwise/move.cu", shape);
+  spec.faults = Faults::Report;
+  spec.type("Unit", word_of(unit_bytes))
+      .define("UNITS", item_bytes / unit_bytes)
+      .type("Index", *indices.element().scalar);
+  count.define(spec.define("ROWS", shape.items).define("SCATTERS", scatters));
+  call.run(call.kernel(spec), groups((count.most() + shape.capacity() - 1) / shape.capacity()).block(shape.threads),
+           untyped(from), indices, untyped(to), count.most(), count.argument(), (scatters ? to : from).size());
 }
 
 }  // namespace primitives
@@ -115,11 +121,11 @@ void iota(const Output& out, Number first, Number step, const Options& options) 
 }
 
 void gather(const Input& values, const Input& indices, const Output& out, const Options& options) {
-  gather_or_scatter(false, values, indices, out, options);
+  gather_or_scatter(Move::Gather, values, indices, out, options);
 }
 
 void scatter(const Input& values, const Input& indices, const Output& out, const Options& options) {
-  gather_or_scatter(true, values, indices, out, options);
+  gather_or_scatter(Move::Scatter, values, indices, out, options);
 }
 
 }  // namespace lanewise

@@ -11,9 +11,10 @@ struct Bucket {
   Arrays own;
   Arrays spare;
   Offset size;
+  Key* indexed_keys;
 
   DEVICE Arrays in(bool is_spare) const {
-    return {is_spare ? +spare.keys : +own.keys, is_spare ? +spare.values : +own.values};
+    return {is_spare && !BY_INDEX ? +spare.keys : +own.keys, is_spare ? +spare.values : +own.values};
   }
 };
 
@@ -30,15 +31,18 @@ DEVICE void sort_bucket(WordMemory& memory, const Bucket& bucket, bool from_spar
   for (u32 done = 0; done < merges; ++done) {
     const bool in_spare = (merges - done) % 2 != 0;
     const Offset run = Offset(kCapacity) << done * kWayBits;
+    Arrays from = bucket.in(in_spare);
+    if (BY_INDEX) from.keys = bucket.indexed_keys;
     for (Offset place = threadIdx.x; place < size; place += kThreads) {
-      merge_item(bucket.in(in_spare), bucket.in(!in_spare), size, run, 1 << kWayBits, place, order);
+      merge_item(from, bucket.in(!in_spare), size, run, 1 << kWayBits, place, order);
     }
     __syncthreads();
   }
 }
 
 /// `uses_spare` says that tiles go to the spare arrays, or that buckets come from there. `hard` is the number of hard
-/// buckets, and then their indices; with `only_hard`, the workgroups share out those.
+/// buckets, and then their indices; with `only_hard`, the workgroups share out those. With BY_INDEX, `spare_keys` is
+/// the array that the values index.
 __global__ void __launch_bounds__(THREADS, GROUPS)
     finish(Key* keys, Value* values, Key* spare_keys, Value* spare_values, u32 uses_spare, const Offset* bounds,
            u32* hard, u32 only_hard, u64 all, const Count* count, Key flip, Key mask) {
@@ -49,7 +53,8 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   };
   const auto bucket_at = [&](u32 index) {
     const Offset begin = bound(index);
-    return Bucket{Arrays{keys, values} + begin, Arrays{spare_keys, spare_values} + begin, bound(index + 1) - begin};
+    return Bucket{Arrays{keys, values} + begin, Arrays{spare_keys, spare_values} + begin, bound(index + 1) - begin,
+                  spare_keys};
   };
   Votes votes;
   if constexpr (WORK == kBuckets) {

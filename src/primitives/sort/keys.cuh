@@ -4,6 +4,10 @@
 #ifndef VALUE_BYTES
 #define VALUE_BYTES 0
 #endif
+/// The values are the keys' indices in an array that stays as it is, and the keys have no spare array.
+#ifndef BY_INDEX
+#define BY_INDEX 0
+#endif
 #if VALUE_BYTES == 8
 using Value = u64;
 #else

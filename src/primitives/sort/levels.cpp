@@ -87,6 +87,10 @@ std::vector<Level> plan_levels(std::uint64_t size, std::uint32_t item_bytes, std
     shape.max_fanout = std::min((wanted + 7) / 8 * 8, widest);
     const double room = index == count - 1 ? static_cast<double>(capacity) / shape.bucket_size : kHeadroom;
     shape.samples_per_bucket = samples_per_bucket(room);
+    if (index != 0) {
+      const auto affordable_samples = static_cast<std::uint32_t>(kTableShare * shape.bucket_size / kHeadroom);
+      shape.samples_per_bucket = std::clamp(affordable_samples, 4U, shape.samples_per_bucket);
+    }
     levels.push_back({shape, 1.85 / room});
   }
   return levels;

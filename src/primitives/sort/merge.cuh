@@ -3,9 +3,11 @@
 #include "sort/keys.cuh"
 
 /// `from` holds `size` items in sorted runs of `run`, and each `ways` of those become one. Moves the item at `place`.
+/// With BY_INDEX only values move, and `from.keys` is the array that they index.
 DEVICE void merge_item(Arrays from, Arrays to, Offset size, Offset run, u32 ways, Offset place, Order order) {
   constexpr u32 kAtOnce = 4;
-  const Key key = from.keys[place];
+  const auto key_at = [&](Offset index) { return from.keys[BY_INDEX ? from.values[index] : index]; };
+  const Key key = key_at(place);
   const Key number = order(key);
   const u32 own = place / run % ways;
   const Offset begin = place - place % run - own * run;
@@ -25,7 +27,7 @@ DEVICE void merge_item(Arrays from, Arrays to, Offset size, Offset run, u32 ways
     for (Offset step = Offset(1) << (bit_width(run) - 1) % (8 * sizeof(Offset)); step != 0; step /= 2) {
       // No branches, so that the loads overlap.
       Key probes[kAtOnce];
-      UNROLL for (u32 i = 0; i < kAtOnce; ++i) probes[i] = from.keys[lesser<Offset>(next[i] + step, ends[i]) - 1];
+      UNROLL for (u32 i = 0; i < kAtOnce; ++i) probes[i] = key_at(lesser<Offset>(next[i] + step, ends[i]) - 1);
       UNROLL for (u32 i = 0; i < kAtOnce; ++i) {
         const Key other = order(probes[i]);
         const bool goes_first = (other < number) | (other == number) & is_earlier[i];
@@ -34,6 +36,6 @@ DEVICE void merge_item(Arrays from, Arrays to, Offset size, Offset run, u32 ways
     }
     UNROLL for (const Offset end : next) target += end;
   }
-  to.keys[target] = key;
+  if (!BY_INDEX) to.keys[target] = key;
   if (kHasValues) to.values[target] = from.values[place];
 }

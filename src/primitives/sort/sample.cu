@@ -50,11 +50,11 @@ DEVICE void fit_ranges(Plan& plan, Key low, Key high) {
   plan.scale = lesser<u64>((u64(plan.fanout) << 32) / (u64(plan.distance(high)) + 1), ~0u);
 }
 
-/// `spare` is the array that this level fills later. `least_spread` has 32 bits of fraction.
+/// `samples` has `sample_room` keys for each segment. `least_spread` has 32 bits of fraction.
 __global__ void __launch_bounds__(THREADS)
-    sample(const Key* keys, Key* spare, const Offset* bounds, u32 has_bounds, u64 all, const Count* count, Key flip,
-           Key mask, Shape shape, u64 least_spread, u32 seed, Plan* plans, Chunk* chunks, Key* splitters,
-           Offset* totals) {
+    sample(const Key* keys, Key* samples, u32 sample_room, const Offset* bounds, u32 has_bounds, u64 all,
+           const Count* count, Key flip, Key mask, Shape shape, u64 least_spread, u32 seed, Plan* plans, Chunk* chunks,
+           Key* splitters, Offset* totals) {
   __shared__ WordMemory memory;
   const Order order{flip, mask};
   Plan plan = {};
@@ -67,8 +67,8 @@ __global__ void __launch_bounds__(THREADS)
 
   if (plan.fanout > 1) {
     const Offset segment_size = plan.end - plan.begin;
-    const u32 size = lesser<u64>(lesser(plan.fanout * shape.samples_per_bucket, kCapacity), segment_size);
-    Key* const sorted = spare + plan.begin;
+    const u32 size = lesser<u64>(lesser(plan.fanout * shape.samples_per_bucket, sample_room), segment_size);
+    Key* const sorted = samples + u64(blockIdx.x) * sample_room;
     Votes votes;
     draw_sample(keys + plan.begin, segment_size, sorted, size, mix(seed + blockIdx.x));
     sort_tile(memory, {sorted, nullptr}, {sorted, nullptr}, size, order, votes);

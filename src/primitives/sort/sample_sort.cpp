@@ -8,6 +8,7 @@
 
 #include "primitives/common/checks.hpp"
 #include "primitives/common/tiles.hpp"
+#include "primitives/elementwise/elementwise.hpp"
 #include "primitives/sort/levels.hpp"
 
 namespace lanewise::primitives {
@@ -27,8 +28,8 @@ std::uint32_t next_seed() {
 std::uint32_t odd_at_most(std::uint32_t number) { return (number - 1) | 1; }
 
 struct Arrays {
-  Argument keys;
-  Argument values;
+  std::optional<AnyBuffer> keys;
+  std::optional<AnyBuffer> values;
 };
 
 /// What finish.cu sorts. Many buckets go through a lean kernel first, which lists those that it finds hard.
@@ -47,43 +48,57 @@ class Sorter {
         value_bytes_(values ? values->element().size : 0),
         offset_(offset_type(call, count.most())),
         tuning_(tuning_for_size(tuning_of(call.device()), size_of(key_type_) == 8 || value_bytes_ == 8, count.most())),
-        own_{untyped(keys), untyped(values)} {
+        own_{keys, values} {
     const unsigned bits = 8 * size_of(key_type_);
     const std::uint64_t all = UINT64_MAX >> (64 - bits);
     mask_ = all >> (bits - order.end_bit) & all << order.begin_bit;
     flip_ = (order.descending ? all : 0) ^ (is_signed(key_type_) ? all ^ all >> 1 : 0);
   }
 
-  void run(std::optional<AnyBuffer> room) {
-    const std::size_t size = count_.most();
-    const auto spare = [&](std::size_t bytes) {
-      if (!room || room->size_bytes() < bytes) return call_.scratch(Element{}, bytes);
+  /// `room` is memory that may stand in for scratch.
+  void sort(std::optional<AnyBuffer> room = std::nullopt) {
+    const auto spare_for = [&](const AnyBuffer& array) {
+      const std::size_t bytes = array.size_bytes();
+      if (!room || room->size_bytes() < bytes) return call_.scratch(array.element(), array.size());
       const AnyBuffer all = room->as({});
       room = all.view(bytes);
-      return all.view(0, bytes);
+      return all.view(0, bytes).as(array.element());
     };
-    if (size > tuning_.finish.capacity()) {
-      spare_.keys = spare(size * size_of(key_type_));
-      if (value_bytes_ != 0) spare_.values = spare(size * value_bytes_);
+    if (tiles() > 1) {
+      spare_.keys = spare_for(*own_.keys);
+      if (own_.values) spare_.values = spare_for(*own_.values);
     }
-    const std::size_t tiles = (size + tuning_.finish.capacity() - 1) / tuning_.finish.capacity();
-    tiles <= tuning_.most_merged_tiles ? sort_tiles_and_merge(tiles) : cut_and_sort_buckets();
+    is_small() ? sort_tiles_and_merge() : cut_and_sort_buckets();
+  }
+
+  /// The values are indices into `keys`, and the sorter's own keys hold nothing yet. They get no spare array, unless
+  /// it is small.
+  void sort_indices(const AnyBuffer& keys) {
+    if (is_small()) {
+      call_.copy(keys, *own_.keys);
+      return sort();
+    }
+    indexed_keys_ = keys;
+    spare_ = {own_.keys, call_.scratch(own_.values->element(), count_.most())};
+    cut_and_sort_buckets();
   }
 
  private:
   const Arrays& arrays(bool spare) const { return spare ? spare_ : own_; }
+  std::size_t tiles() const { return cpu::divide_up(count_.most(), tuning_.finish.capacity()); }
+  bool is_small() const { return tiles() <= tuning_.most_merged_tiles; }
 
-  void sort_tiles_and_merge(std::size_t tiles) {
-    const std::vector<std::uint32_t> rounds = plan_merges(tiles);
+  void sort_tiles_and_merge() {
+    const std::vector<std::uint32_t> rounds = plan_merges(tiles());
     bool in_spare = rounds.size() % 2 != 0;
-    finish(Finish::Tiles, tiles, in_spare);
+    finish(Finish::Tiles, tiles(), in_spare);
     std::uint32_t run = tuning_.finish.capacity();
     for (const std::uint32_t ways : rounds) {
       KernelSpec merge = moving(spec("sort/merge.cu", {kMergeThreads, 1, 1}));
       count_.define(merge);
-      call_.run(call_.kernel(merge), threads(count_.most()).block(kMergeThreads), arrays(in_spare).keys,
-                arrays(in_spare).values, arrays(!in_spare).keys, arrays(!in_spare).values, count_.most(),
-                count_.argument(), run, ways, flip_, mask_);
+      call_.run(call_.kernel(merge), threads(count_.most()).block(kMergeThreads), untyped(arrays(in_spare).keys),
+                untyped(arrays(in_spare).values), untyped(arrays(!in_spare).keys), untyped(arrays(!in_spare).values),
+                count_.most(), count_.argument(), run, ways, flip_, mask_);
       run *= ways;
       in_spare = !in_spare;
     }
@@ -97,7 +112,9 @@ class Sorter {
     tables_ = call_.scratch(Element{}, most);
     bool in_spare = false;
     for (const Level& level : levels) {
-      bounds_ = cut(level, arrays(in_spare), arrays(!in_spare));
+      Arrays from = arrays(in_spare);
+      if (indexed_keys_ && !bounds_) from.keys = indexed_keys_;
+      bounds_ = cut(level, from, arrays(!in_spare));
       in_spare = !in_spare;
     }
     const std::size_t buckets = levels.back().shape.buckets;
@@ -111,11 +128,11 @@ class Sorter {
   /// Once there is a list of hard buckets, `Buckets` takes only those.
   void finish(Finish work, std::size_t group_count, bool uses_spare) {
     const GroupShape shape = work == Finish::EasyBuckets ? tuning_.easy : tuning_.finish;
-    const Kernel kernel =
-        call_.kernel(moving(sorting_spec("sort/finish.cu", shape)).define("WORK", static_cast<int>(work)));
-    call_.run(kernel, groups(group_count).block(shape.threads), own_.keys, own_.values, spare_.keys, spare_.values,
-              uses_spare ? 1 : 0, untyped(bounds_), untyped(hard_), hard_ ? 1 : 0, count_.most(), count_.argument(),
-              flip_, mask_);
+    const Kernel kernel = call_.kernel(moving(sorting_spec("sort/finish.cu", shape), indexed_keys_.has_value())
+                                           .define("WORK", static_cast<int>(work)));
+    call_.run(kernel, groups(group_count).block(shape.threads), untyped(own_.keys), untyped(own_.values),
+              untyped(indexed_keys_ ? indexed_keys_ : spare_.keys), untyped(spare_.values), uses_spare ? 1 : 0,
+              untyped(bounds_), untyped(hard_), hard_ ? 1 : 0, count_.most(), count_.argument(), flip_, mask_);
   }
 
   KernelSpec spec(std::string_view file, GroupShape shape) const {
@@ -132,9 +149,13 @@ class Sorter {
   }
 
   /// For the kernels that move values. The others serve sorts with any values, or none.
-  KernelSpec moving(KernelSpec spec) const {
-    spec.define("VALUE_BYTES", value_bytes_);
+  KernelSpec moving(KernelSpec spec, bool by_index = false) const {
+    spec.define("VALUE_BYTES", value_bytes_).define("BY_INDEX", by_index);
     return spec;
+  }
+
+  std::uint32_t sample_room(const LevelShape& shape) const {
+    return std::min(shape.max_fanout * shape.samples_per_bucket, tuning_.finish.capacity());
   }
 
   std::array<std::size_t, kTables + 1> table_offsets(const LevelShape& shape) const {
@@ -146,6 +167,9 @@ class Sorter {
     std::array<std::size_t, kTables + 1> offsets{};
     for (std::size_t table = 0; table < kTables; ++table)
       offsets[table + 1] = offsets[table] + (sizes[table] + 127) / 128 * 128;
+    // The samples borrow the last two tables, which are filled only later.
+    const std::size_t sample_bytes = std::size_t{shape.segments} * sample_room(shape) * size_of(key_type_);
+    offsets.back() = std::max(offsets.back(), offsets[kChunkOffsets] + sample_bytes);
     return offsets;
   }
 
@@ -165,22 +189,36 @@ class Sorter {
     const std::uint32_t threads = tuning_.cut.threads;
     const std::uint32_t columns = columns_for(shape);
     const Bytes form(std::as_bytes(std::span(&shape, 1)));
+    const Argument keys = untyped(from.keys);
 
     call_.run(call_.kernel(sorting_spec("sort/sample.cu", tuning_.finish)),
-              groups(shape.segments).block(tuning_.finish.threads), from.keys, to.keys, untyped(bounds_),
-              bounds_ ? 1 : 0, count_.most(), count_.argument(), flip_, mask_, form,
-              static_cast<std::uint64_t>(level.least_spread * 0x1p32), next_seed(), table(kPlans), table(kChunks),
+              groups(shape.segments).block(tuning_.finish.threads), keys, tables_.view(offsets[kChunkOffsets]),
+              sample_room(shape), untyped(bounds_), bounds_ ? 1 : 0, count_.most(), count_.argument(), flip_, mask_,
+              form, static_cast<std::uint64_t>(level.least_spread * 0x1p32), next_seed(), table(kPlans), table(kChunks),
               table(kSplitters), table(kTotals));
     call_.run(call_.kernel(spec("sort/count.cu", tuning_.cut).define("MAX_TILES_PER_CHUNK", kMaxTilesPerChunk)),
-              groups(shape.chunks).block(threads), from.keys, flip_, mask_, form, table(kPlans), table(kChunks),
+              groups(shape.chunks).block(threads), keys, flip_, mask_, form, table(kPlans), table(kChunks),
               table(kSplitters), table(kTotals), table(kChunkOffsets), table(kTileOffsets));
     call_.run(call_.kernel(spec("sort/place.cu", tuning_.cut)),
               groups(shape.segments, (shape.max_fanout + columns - 1) / columns).block(threads), form, columns,
               table(kPlans), table(kSplitters), table(kTotals), table(kChunkOffsets), bounds);
-    call_.run(call_.kernel(moving(spec("sort/scatter.cu", tuning_.scatter))),
-              groups(std::uint64_t{shape.chunks} * shape.tiles_per_chunk).block(tuning_.scatter.threads), from.keys,
-              from.values, to.keys, to.values, flip_, mask_, form, table(kPlans), table(kChunks), table(kSplitters),
-              table(kChunkOffsets), table(kTileOffsets), count_.most());
+    const auto scatter = [&](const KernelSpec& kernel, const Arrays& out) {
+      call_.run(call_.kernel(kernel),
+                groups(std::uint64_t{shape.chunks} * shape.tiles_per_chunk).block(tuning_.scatter.threads), keys,
+                untyped(from.values), untyped(out.keys), untyped(out.values), flip_, mask_, form, table(kPlans),
+                table(kChunks), table(kSplitters), table(kChunkOffsets), table(kTileOffsets), count_.most());
+    };
+    const KernelSpec of_keys = spec("sort/scatter.cu", tuning_.scatter);
+    const bool keys_stay = indexed_keys_ && bounds_;
+    scatter(moving(of_keys, keys_stay), to);
+    if (keys_stay && value_bytes_ >= size_of(key_type_)) {
+      // They pass through the array that the values have left.
+      const AnyBuffer left = from.values->as({}).view(0, to.keys->size_bytes()).as(to.keys->element());
+      scatter(of_keys, {left, std::nullopt});
+      call_.copy(left, *to.keys);
+    } else if (keys_stay) {
+      move_items(call_, Move::Gather, *indexed_keys_, *to.values, *to.keys, count_);
+    }
     return bounds;
   }
 
@@ -191,7 +229,9 @@ class Sorter {
   Scalar offset_;
   SortTuning tuning_;
   Arrays own_;
-  Arrays spare_{nullptr, nullptr};
+  Arrays spare_;
+  /// See BY_INDEX in keys.cuh.
+  std::optional<AnyBuffer> indexed_keys_;
   /// See `Order` in keys.cuh.
   std::uint64_t flip_;
   std::uint64_t mask_;
@@ -204,8 +244,24 @@ class Sorter {
 }  // namespace
 
 void sample_sort(Call& call, const AnyBuffer& keys, const std::optional<AnyBuffer>& values, const ItemCount& count,
-                 cpu::Order order, const std::optional<AnyBuffer>& room) {
-  if (count.most() != 0) Sorter(call, keys, values, count, order).run(room);
+                 cpu::Order order) {
+  if (count.most() != 0) Sorter(call, keys, values, count, order).sort();
+}
+
+void sample_argsort(Call& call, const AnyBuffer& keys, const AnyBuffer& indices, const ItemCount& count,
+                    cpu::Order order) {
+  if (count.most() == 0) return;
+  const AnyBuffer copy = call.scratch(keys.element(), keys.size());
+  // Narrow indices are quicker to move, and until they are widened their output serves as spare memory.
+  const bool narrows =
+      indices.element().size == 8 && keys.size() <= UINT32_MAX && count.contents() == Contents::Overwritten;
+  const AnyBuffer values = narrows ? call.scratch(Scalar::U32, keys.size()) : indices;
+  write_indices(call, values, count);
+  Sorter sorter(call, copy, values, count, order);
+  if (!narrows) return sorter.sort_indices(keys);
+  call.copy(keys, copy);
+  sorter.sort(indices);
+  convert(call, values, indices, count);
 }
 
 }  // namespace lanewise::primitives

@@ -130,7 +130,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
       if (real.holds(item)) out[place] = items[item];
     }
   };
-  move(own_keys, keys_out);
+  if (!BY_INDEX) move(own_keys, keys_out);
   if (kHasValues) {
     Value own_values[kItems];
     Share<kTeamSize>(part.size).load(own_values, values + part.begin);

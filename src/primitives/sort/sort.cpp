@@ -1,5 +1,4 @@
 #include "primitives/common/host_items.hpp"
-#include "primitives/elementwise/elementwise.hpp"
 #include "primitives/sort/sample_sort.hpp"
 
 namespace lanewise {
@@ -43,19 +42,6 @@ void sort_in_place(Call& call, const Output& keys, const Output& values, const S
   call.finish();
 }
 
-void argsort_on_gpu(Call& call, const AnyBuffer& keys, const AnyBuffer& indices, const ItemCount& count,
-                    cpu::Order order) {
-  const AnyBuffer copy = call.scratch(keys.element(), keys.size());
-  call.copy(keys, copy);
-  // Narrow indices are quicker to move, and until they are widened their output serves as spare memory.
-  const bool narrows =
-      indices.element().size == 8 && keys.size() <= UINT32_MAX && count.contents() == Contents::Overwritten;
-  const AnyBuffer values = narrows ? call.scratch(Scalar::U32, keys.size()) : indices;
-  write_indices(call, values, count);
-  sample_sort(call, copy, values, count, order, narrows ? std::optional(indices) : std::nullopt);
-  if (narrows) convert(call, values, indices, count);
-}
-
 }  // namespace
 
 void sort(const Output& keys, const SortOptions& options) {
@@ -80,11 +66,11 @@ void argsort(const Input& keys, const Output& indices, const SortOptions& option
   const AnyBuffer given = call.input({keys, "keys"});
   if (call.on_cpu()) {
     const AnyBuffer spare =
-        call.scratch(Element{}, cpu::argsort_spare_bytes(keys.size(), keys.element().size, indices.element().size));
+        call.scratch(Element{}, cpu::sort_spare_bytes(keys.size(), keys.element().size, indices.element().size));
     call.on_host(
         [=] { cpu::argsort(host_items(given, count.now()), host_words(results, count.now()), order, data_of(spare)); });
   } else {
-    argsort_on_gpu(call, given, results, count, order);
+    sample_argsort(call, given, results, count, order);
   }
   call.finish();
 }

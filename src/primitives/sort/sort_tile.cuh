@@ -146,9 +146,8 @@ DEVICE bool sort_tile(WordMemory& memory, Arrays from, Arrays to, u32 size, Orde
     if (!share.is_empty()) EACH_ITEM keys[item] = order(keys[item]);
     const KeyRange range = range_of(keys, size);
     if (range.low == range.high) {
-      if (from.keys == to.keys) return true;
-      copy_tile(from.keys, to.keys, size);
-      if (kHasValues) copy_tile(from.values, to.values, size);
+      if (from.keys != to.keys) copy_tile(from.keys, to.keys, size);
+      if (kHasValues && from.values != to.values) copy_tile(from.values, to.values, size);
       return true;
     }
 

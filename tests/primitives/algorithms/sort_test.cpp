@@ -30,7 +30,7 @@ testing::AssertionResult is_stable_sort(const std::vector<T>& keys, const std::v
   const T* const given = keys.data();
   const T* const got = sorted.data();
   const u32* const from = order.data();
-  for (std::size_t at = 0, size = keys.size(); at < size; ++at) {
+  for (std::size_t at = 0, size = order.size(); at < size; ++at) {
     const bool rises = at == 0 || got[at - 1] < got[at] || (got[at - 1] == got[at] && from[at - 1] < from[at]);
     if (!rises || from[at] >= size || given[from[at]] != got[at]) {
       return testing::AssertionFailure() << "item " << at << " of " << size << " is " << got[at] << ", from "
@@ -70,6 +70,30 @@ class Sort : public PrimitiveTest {
     const auto values = device().upload(items_from<u32>(size, [](u64, std::size_t index) { return index; }));
     sort_pairs(on_device, values);
     EXPECT_TRUE(is_stable_sort(keys, on_device.download(), values.download()));
+  }
+
+  /// With `left_out`, a count on the device keeps that many keys, and their indices, out of it.
+  template <typename T, typename Index>
+  void check_argsort(std::size_t size, Distribution distribution, std::size_t left_out = 0) const {
+    const auto keys = items_from<T>(size + left_out, distribution);
+    const auto indices = device().upload(std::vector<Index>(keys.size(), 7));
+    const auto count = device().upload({u64{size}});
+    argsort(device().upload(keys).read_only(), indices, {.count = left_out != 0 ? Input(count) : Input()});
+    EXPECT_TRUE(same(indices.view(size), std::vector<Index>(left_out, 7)));
+    const std::vector<Index> found = indices.view(0, size).download();
+    const auto order = items_from<u32>(size, [&](u64, std::size_t at) { return std::min<u64>(found[at], size - 1); });
+    EXPECT_TRUE(is_stable_sort(keys, in_order(keys, order), order));
+  }
+
+  template <typename T, typename Index>
+  void check_argsort_scratch(const Input& count) const {
+    const auto keys = device().zeros<T>(kLarge);
+    const auto indices = device().zeros<Index>(kLarge);
+    const u64 before = device().memory_usage().live_bytes;
+    Batch batch = device().batch();
+    argsort(keys, indices, {.count = count, .on = batch});
+    EXPECT_LE(device().memory_usage().live_bytes - before,
+              (keys.size_bytes() + indices.size_bytes()) * 105 / 100 + (4 << 20));
   }
 
   template <typename T>
@@ -177,6 +201,30 @@ TEST_P(Sort, ArgsortOnARangeOfBits) {
   EXPECT_TRUE(same(buffer, keys));
   EXPECT_ERROR(argsort(buffer, {.begin_bit = 8, .end_bit = 33}), Argument, "argsort:", "at most 32");
   EXPECT_ERROR(argsort(buffer.as<float>(), {.begin_bit = 8}), Argument, "integer keys");
+}
+
+TEST_P(Sort, ArgsortWithNoSpareKeys) {
+  const std::size_t size = on(DeviceKind::Cpu) ? 400'001 : deep_size();
+  for (const std::size_t which : {0, 5, 7}) check_argsort<u32, u32>(size, kDistributions[which].second, 1000);
+  // One key fills most of a bucket that must be cut again, or merged.
+  const Distribution lumpy = [](u64 bits, std::size_t) { return bits % 8 != 0 ? bits % 2 + 5000 : bits >> 7; };
+  check_argsort<u32, u32>(size, lumpy, 1000);
+  if (!saves_time()) {
+    check_argsort<i64, u32>(size, lumpy, 1000);
+    check_argsort<u32, u64>(size, kDistributions[0].second, 1000);
+  }
+  tuning().sort32.fill_percent = 1000;
+  tuning().sort32.least_buckets = 1;
+  check_argsort<u32, u32>(2 * cut_size(), kDistributions[6].second, 1000);
+}
+
+TEST_P(Sort, ArgsortScratchIsOneCopyAndALittle) {
+  const auto count = device().upload({u64{kLarge}});
+  check_argsort_scratch<u32, u32>(count);
+  if (saves_time()) return;
+  check_argsort_scratch<i64, u32>(count);
+  check_argsort_scratch<u32, u64>(count);
+  check_argsort_scratch<i64, u64>({});
 }
 
 TEST_P(Sort, ScratchIsOneCopyAndALittle) {

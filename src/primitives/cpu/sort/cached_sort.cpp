@@ -111,7 +111,7 @@ void CachedSort::mend(const Table& table, const Table& spare, RankRange range, u
 }
 
 void CachedSort::insert(const Table& table, std::size_t row, std::size_t at) const {
-  for_each_column(table, table, [&](const auto*, auto* words) {
+  for_each_column({}, table, [&](const auto*, auto* words) {
     for (std::size_t i = row; i > at; --i) std::swap(words[i], words[i - 1]);
   });
 }

@@ -36,7 +36,7 @@ bool is_flat(std::span<const std::uint32_t> counts, std::size_t sampled) {
   return true;
 }
 
-/// Calls `visit(rows, buckets)` for short runs of the table.
+/// Calls `visit(buckets, rows)` for short runs of the table.
 template <typename Visit>
 void for_each_run(const Table& table, const Splitter& splitter, const Visit& visit) {
   std::uint32_t buckets[kRowsAtOnce];
@@ -44,7 +44,7 @@ void for_each_run(const Table& table, const Splitter& splitter, const Visit& vis
     const Table rows = table.slice(first, kRowsAtOnce);
     prefetch_rows(table.keys, first + 3 * kRowsAtOnce, kRowsAtOnce);
     splitter.assign(rows.keys, buckets);
-    visit(rows, buckets);
+    visit(buckets, rows.size());
   }
 }
 
@@ -101,9 +101,9 @@ std::vector<std::size_t> partition(const Table& from, const Table& to, const Spl
   for_each_unit(parts, [&](std::size_t part) {
     places[part].resize(splitter.buckets());
     for_each_run(part_of(part), splitter,
-                 [counts = places[part].data()](const Table& rows, const std::uint32_t* buckets) {
+                 [counts = places[part].data()](const std::uint32_t* buckets, std::size_t rows) {
 #pragma GCC unroll 4
-                   for (const std::uint32_t bucket : std::span(buckets, rows.size())) ++counts[bucket];
+                   for (const std::uint32_t bucket : std::span(buckets, rows)) ++counts[bucket];
                  });
   });
 
@@ -116,10 +116,12 @@ std::vector<std::size_t> partition(const Table& from, const Table& to, const Spl
 
   for_each_unit(parts, [&](std::size_t part) {
     std::vector<std::size_t> next[2] = {places[part], places[part]};
-    for_each_run(part_of(part), splitter, [&](const Table& rows, const std::uint32_t* buckets) {
+    std::size_t first = part * part_rows;
+    for_each_run(part_of(part), splitter, [&](const std::uint32_t* buckets, std::size_t rows) {
       std::size_t column = 0;
       for_each_column(
-          rows, to, [&](const auto* in, auto* out) { scatter(in, buckets, rows.size(), next[column++].data(), out); });
+          from, to, [&](const auto* in, auto* out) { scatter(in + first, buckets, rows, next[column++].data(), out); });
+      first += rows;
     });
   });
   return starts;

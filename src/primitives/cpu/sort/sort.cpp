@@ -36,10 +36,27 @@ bool is_sorted(Items keys, Order order) {
   return sorted;
 }
 
-void sort_cached(CachedSort& sorter, const Table& data, const Table& spare, Into into) {
-  sorter.sort(data, spare);
-  if (into == Into::Data) copy_table(spare, data);
-}
+/// Sorts buckets on one thread.
+class BucketSorter {
+ public:
+  BucketSorter(Order order, std::size_t most_rows) : sorter_(order, most_rows), most_rows_(most_rows) {}
+
+  /// Keys that both tables share are left in any order.
+  void sort(const Table& data, const Table& spare, Into into) {
+    Table to = spare;
+    if (spare.keys.data == data.keys.data) {
+      if (!own_keys_) own_keys_ = std::make_unique_for_overwrite<std::uint64_t[]>(most_rows_);
+      to.keys.data = own_keys_.get();
+    }
+    sorter_.sort(data, to);
+    if (into == Into::Data) copy_table(spare, data);
+  }
+
+ private:
+  CachedSort sorter_;
+  std::size_t most_rows_;
+  std::unique_ptr<std::uint64_t[]> own_keys_;
+};
 
 Splitter splitter_for(Items keys, Order order, unsigned level) {
   if (level >= kFittedLevels) return Splitter::even(rank_range(keys, order), order, kMostBucketBits);
@@ -47,35 +64,63 @@ Splitter splitter_for(Items keys, Order order, unsigned level) {
   return Splitter::fitted(keys, order, std::clamp(bits, 4u, kMostBucketBits));
 }
 
-void sort_large(const Table& data, const Table& spare, Into into, Order order, unsigned level) {
-  if (is_sorted(data.keys, order)) {
+/// Gives each row the key that its value indexes.
+void look_up_keys(const Table& table, const void* indexed_keys) {
+  for_each_slice(table.size(), [&](std::size_t first) {
+    const Table part = table.slice(first, kUnitRows);
+    visit_word(size_of(part.keys.type), [&]<typename Key>(Key) {
+      visit_word(size_of(part.values.type), [&]<typename Index>(Index) {
+        std::transform(part.values.as<Index>(), part.values.as<Index>() + part.size(), part.keys.as<Key>(),
+                       [&](Index index) { return static_cast<const Key*>(indexed_keys)[index]; });
+      });
+    });
+  });
+}
+
+struct Job {
+  Order order;
+  /// In an argsort, the keys that the values index. They stay as they are, and the tables share one copy of them.
+  const void* indexed_keys = nullptr;
+};
+
+void sort_large(Table data, const Table& spare, Into into, const Job& job, unsigned level) {
+  if (is_sorted(data.keys, job.order)) {
     if (into == Into::Data) return;
     return for_each_slice(data.size(), [&](std::size_t first) {
       copy_table(data.slice(first, kUnitRows), spare.slice(first, kUnitRows));
     });
   }
 
-  const std::vector<std::size_t> starts = partition(data, spare, splitter_for(data.keys, order, level));
+  const std::vector<std::size_t> starts = partition(data, spare, splitter_for(data.keys, job.order, level));
+  if (data.keys.data == spare.keys.data) look_up_keys(spare, job.indexed_keys);
+  if (job.indexed_keys != nullptr) data.keys = spare.keys;
+
   const Into next = into == Into::Data ? Into::Spare : Into::Data;
   const auto rows_of = [&](std::size_t bucket) { return starts[bucket + 1] - starts[bucket]; };
   const auto in = [&](const Table& table, std::size_t bucket) { return table.slice(starts[bucket], rows_of(bucket)); };
   const std::size_t buckets = starts.size() - 1;
   const std::size_t run = std::max<std::size_t>(buckets / (32 * thread_count()), 1);
   share_units(divide_up(buckets, run), [&](Units& units) {
-    CachedSort sorter(order, std::min(data.size(), CachedSort::kMostRows));
+    BucketSorter sorter(job.order, std::min(data.size(), CachedSort::kMostRows));
     while (const auto unit = units.take()) {
       for (std::size_t bucket = *unit * run; bucket < std::min(buckets, (*unit + 1) * run); ++bucket) {
-        if (rows_of(bucket) <= CachedSort::kMostRows) sort_cached(sorter, in(spare, bucket), in(data, bucket), next);
+        if (rows_of(bucket) <= CachedSort::kMostRows) sorter.sort(in(spare, bucket), in(data, bucket), next);
       }
     }
   });
   for (std::size_t bucket = 0; bucket < buckets; ++bucket) {
-    if (rows_of(bucket) > CachedSort::kMostRows)
-      sort_large(in(spare, bucket), in(data, bucket), next, order, level + 1);
+    if (rows_of(bucket) > CachedSort::kMostRows) sort_large(in(spare, bucket), in(data, bucket), next, job, level + 1);
   }
 }
 
 std::size_t column_bytes(std::size_t rows, std::size_t item_size) { return divide_up(rows * item_size, 64) * 64; }
+
+Table spare_for(Table table, void* memory) {
+  table.keys.data = memory;
+  if (table.values.data)
+    table.values.data = table.keys.as<std::byte>() + column_bytes(table.size(), size_of(table.keys.type));
+  return table;
+}
 
 }  // namespace
 
@@ -83,31 +128,26 @@ std::size_t sort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t
   return column_bytes(rows, key_size) + column_bytes(rows, value_size);
 }
 
-std::size_t argsort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t index_size) {
-  return column_bytes(rows, key_size) + sort_spare_bytes(rows, key_size, index_size);
-}
-
 void sort(Items keys, Items values, Order order, void* spare) {
-  if (keys.size < 2 || order.begin_bit == order.end_bit) return;
+  if (keys.size < 2) return;
   const Table data{keys, values};
-  Table other = data;
-  other.keys.data = spare;
-  if (values.data) other.values.data = other.keys.as<std::byte>() + column_bytes(keys.size, size_of(keys.type));
-  if (keys.size > kMostRowsAlone) return sort_large(data, other, Into::Data, order, 0);
-  CachedSort sorter(order, keys.size);
-  sort_cached(sorter, data, other, Into::Data);
+  if (keys.size > kMostRowsAlone) return sort_large(data, spare_for(data, spare), Into::Data, {order}, 0);
+  BucketSorter(order, keys.size).sort(data, spare_for(data, spare), Into::Data);
 }
 
 void argsort(Items keys, Items indices, Order order, void* spare) {
-  const Table table{{keys.type, spare, keys.size}, indices.slice(0, keys.size)};
+  if (keys.size == 0) return;
+  const Table data{keys, indices.slice(0, keys.size)};
   for_each_slice(keys.size, [&](std::size_t first) {
-    const Table part = table.slice(first, kUnitRows);
-    copy_table({keys.slice(first, kUnitRows), {}}, part);
-    visit_word(size_of(indices.type), [&]<typename Index>(Index) {
-      std::iota(part.values.as<Index>(), part.values.as<Index>() + part.size(), static_cast<Index>(first));
+    const Items part = data.values.slice(first, kUnitRows);
+    visit_word(size_of(part.type), [&]<typename Index>(Index) {
+      std::iota(part.as<Index>(), part.as<Index>() + part.size, static_cast<Index>(first));
     });
   });
-  sort(table.keys, table.values, order, table.keys.as<std::byte>() + column_bytes(keys.size, size_of(keys.type)));
+  const Table copy = spare_for(data, spare);
+  if (keys.size > kMostRowsAlone) return sort_large(data, copy, Into::Data, {order, keys.data}, 0);
+  copy_table(data, copy);
+  BucketSorter(order, keys.size).sort(copy, {copy.keys, data.values}, Into::Spare);
 }
 
 }  // namespace lanewise::primitives::cpu

@@ -17,12 +17,13 @@ struct Table {
   }
 };
 
-/// Calls `move(from, to)` with the words of the keys, then with those of the values.
+/// Calls `move(from, to)` with the words of the keys, then with those of the values. A column that both
+/// tables share is passed over.
 template <typename Move>
 void for_each_column(const Table& from, const Table& to, const Move& move) {
   for (const auto column : {&Table::keys, &Table::values}) {
-    if (!(from.*column).data) continue;
-    visit_word(size_of((from.*column).type), [&]<typename Word>(Word) {
+    if ((from.*column).data == (to.*column).data) continue;
+    visit_word(size_of((to.*column).type), [&]<typename Word>(Word) {
       move((from.*column).template as<Word>(), (to.*column).template as<Word>());
     });
   }
