@@ -47,6 +47,8 @@ std::size_t sort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t
 
 /// `in` are u32 or u64, and `mask` unsigned integers of any width. Returns how many were kept; the rest of `out` stays.
 std::uint64_t select(Items in, Items mask, void* out);
+/// Likewise, by one bit for each item.
+std::uint64_t select_marked(Items in, std::uint64_t* marks, void* out);
 
 /// Items are compared with `==`. `lengths` are u32 or u64. Returns the number of runs.
 std::uint64_t run_length_encode(Items in, void* values, Items lengths);

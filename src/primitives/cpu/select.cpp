@@ -11,11 +11,12 @@ namespace {
 
 class Marks {
  public:
-  /// `mark(first, mask)` fills in the mask of the block that starts at row `first`.
+  /// `mark(first, mask)` fills in the mask of the block that starts at row `first`. The masks go to `words`, if given.
   template <typename Mark>
-  Marks(std::size_t rows, const Mark& mark)
+  Marks(std::size_t rows, const Mark& mark, std::uint64_t* words = nullptr)
       : rows_(rows),
-        words_(std::make_unique_for_overwrite<std::uint64_t[]>(divide_up(rows, 64))),
+        own_words_(words != nullptr ? nullptr : std::make_unique_for_overwrite<std::uint64_t[]>(divide_up(rows, 64))),
+        words_(words != nullptr ? words : own_words_.get()),
         before_(divide_up(rows, kUnitRows) + 1) {
     for_each_block([&](std::size_t first, std::uint64_t* mask) {
       mark(first, mask);
@@ -67,7 +68,8 @@ class Marks {
   }
 
   std::size_t rows_;
-  std::unique_ptr<std::uint64_t[]> words_;
+  std::unique_ptr<std::uint64_t[]> own_words_;
+  std::uint64_t* words_;
   /// The marks before each unit.
   std::vector<std::size_t> before_;
 };
@@ -80,6 +82,14 @@ std::uint64_t select(Items in, Items mask, void* out) {
   });
   marks.keep(in, out);
   return marks.count();
+}
+
+std::uint64_t select_marked(Items in, std::uint64_t* marks, void* out) {
+  // A cancelled kernel may have left any bits there.
+  if (in.size % 64 != 0) marks[in.size / 64] &= (std::uint64_t{1} << in.size % 64) - 1;
+  const Marks counted(in.size, [](std::size_t /*first*/, std::uint64_t* /*bits*/) {}, marks);
+  counted.keep(in, out);
+  return counted.count();
 }
 
 std::uint64_t run_length_encode(Items in, void* values, Items lengths) {

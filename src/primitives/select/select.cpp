@@ -23,6 +23,24 @@ Selection checked_selection(Call& call, const Input& in, const Output& out, cons
           ItemCount(call, in.size(), options.count)};
 }
 
+Signature signature_of_predicate(Scalar type) { return {"Predicate", "predicate", "const Item a, const i64 i", type}; }
+
+void mark_and_keep(Call& call, const Selection& job, Scalar type, const Expression& expression) {
+  constexpr std::uint32_t kWords = 64;
+  KernelSpec spec = spec_for(call, "select/marks.cu", {32, kWords, 1});
+  spec.type("Item", type).define("WORDS", kWords);
+  job.count.define(spec);
+  const Bytes predicate = declare_function(call, spec, signature_of_predicate(type), expression);
+  const std::size_t warps = job.count.most() / (32 * kWords) + 1;
+  const AnyBuffer marks = call.scratch(Scalar::U32, warps * kWords);
+  call.run(call.kernel(spec), groups(warps).block(32), job.in, marks, job.count.most(), job.count.argument(),
+           predicate);
+  call.on_host([job, marks] {
+    const cpu::Items items = host_words(job.in, job.count.now());
+    store_integer(job.kept, cpu::select_marked(items, data_of<std::uint64_t>(marks), data_of(job.out)));
+  });
+}
+
 /// Has either a mask or a predicate.
 void run_kernel(Call& call, const Selection& job, Scalar type, const std::optional<AnyBuffer>& mask,
                 const Expression& expression) {
@@ -30,7 +48,7 @@ void run_kernel(Call& call, const Selection& job, Scalar type, const std::option
   TiledKernel kernel(call, "select/select.cu", tuning_of(call.device()).select, job.count, {job.in, mask}, 1);
   kernel.spec.type("Item", type).type("Kept", *job.kept.element().scalar).type("Offset", offset);
   kernel.spec.type("Mask", word_of(mask ? mask->element().size : 1)).define("MASKED", mask.has_value());
-  const Signature signature{"Predicate", "predicate", "const Item a, const i64 i", type};
+  const Signature signature = signature_of_predicate(type);
   const Bytes predicate = mask ? declare_builtin(kernel.spec, signature, "true")
                                : declare_function(call, kernel.spec, signature, expression);
   kernel.run_chained(size_of(offset), {untyped(job.in), untyped(mask), untyped(job.out), job.kept, job.count.most(),
@@ -62,7 +80,8 @@ void select_if(const Input& in, const Expression& predicate, const Output& out, 
                const Options& options) {
   Call call("select_if", options.on, {{in, "in"}, {out, "out"}, {kept, "kept"}, {options.count, "count"}});
   const Scalar type = require_type(call, {in, "in"}, Types::WideNumbers);
-  run_kernel(call, checked_selection(call, in, out, kept, options), type, std::nullopt, predicate);
+  const Selection job = checked_selection(call, in, out, kept, options);
+  call.on_cpu() ? mark_and_keep(call, job, type, predicate) : run_kernel(call, job, type, std::nullopt, predicate);
   call.finish();
 }
 
