@@ -34,9 +34,11 @@ wheel:
 	scripts/setup build python
 	scripts/wheel
 
-bench: all
-	cmake --build build -j $(JOBS)
-	bench/run
+bench:
+	scripts/setup build python node
+	cmake --preset default -DLANEWISE_PYTHON=ON -DPython_EXECUTABLE="$$(scripts/python)" --log-level=WARNING
+	cmake --build build -j $(JOBS) --target lanewise_cli lanewise_compiler lanewise_python lanewise_bench_calls
+	bench/run calls
 
 clean:
 	rm -rf build build-* dist

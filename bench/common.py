@@ -86,10 +86,21 @@ def geomean(values: Iterable[float]) -> float:
     return statistics.geometric_mean(values)
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
+def time_text(seconds: float) -> str:
+    size, unit = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
+    return f"{seconds / size:.3g} {unit}"
+
+
+def table_text(rows: Sequence[Sequence[str]]) -> str:
     """As Markdown, with the first row as the heading and all columns but the first to the right."""
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     rule = ["-" * widths[0], *("-" * (width - 1) + ":" for width in widths[1:])]
-    for first, *rest in [rows[0], rule, *rows[1:]]:
-        cells = [first.ljust(widths[0]), *(cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True))]
-        print(f"| {' | '.join(cells)} |", flush=True)
+
+    def line(first: str, *rest: str) -> str:
+        return f"| {' | '.join([first.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])} |"
+
+    return "\n".join(line(*row) for row in [rows[0], rule, *rows[1:]])
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    print(table_text(rows), flush=True)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from common import PEERS
 
+LIBRARIES = ["duckdb", "matplotlib", "polars", "pyarrow", "scikit-learn", "scipy"]
 CONDA = {"lavapipe": ["mesa-lavapipe", "libvulkan-loader"], "pocl": ["pocl", "pyopencl"]}
-PYPI = {"lavapipe": ["wgpu"], "wgpu": ["wgpu"]}
+PYPI = {"lavapipe": ["wgpu"], "wgpu": ["wgpu"], "libraries": LIBRARIES}
 
 
 def install(name: str) -> None:
@@ -27,10 +28,10 @@ def install(name: str) -> None:
     subprocess.run([folder / "bin/python", "-m", "pip", "install", "--quiet", "numpy", *PYPI.get(name, [])], check=True)
 
 
-def python_with_numpy() -> Path:
-    if not any(PEERS.glob("*/lib/python*/site-packages/numpy")):
-        install("numpy")
-    return min(PEERS.glob("*/lib/python*/site-packages/numpy")).parents[3] / "bin/python"
+def python_with_libraries() -> Path:
+    if not any(PEERS.glob(f"libraries/lib/python*/site-packages/{LIBRARIES[-1]}")):
+        install("libraries")
+    return PEERS / "libraries/bin/python"
 
 
 def main() -> None:

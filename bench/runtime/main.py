@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from common import BUILD, Peer, add_peer_options, comma_list, find_peers, list_devices, print_table
+from common import BUILD, Peer, add_peer_options, comma_list, find_peers, list_devices, print_table, time_text
 
 HERE = Path(__file__).resolve().parent
 RUNNING = ["round-trip", "stream", "replay", "upload", "download"]
@@ -93,11 +93,6 @@ def find_rivals(options: argparse.Namespace, names: set[str]) -> dict[str, Conte
     if "cupy" in names and "nvcc" in options.peers and importlib.util.find_spec("cupy"):
         rivals.append(Contender("cupy", [sys.executable, HERE / "peer_cupy.py", "gpu"], COMPILING))
     return {rival.name: rival for rival in rivals}
-
-
-def time_text(seconds: float) -> str:
-    size, unit = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
-    return f"{seconds / size:.3g} {unit}"
 
 
 def report(own: Contender, rivals: list[Contender]) -> None:

@@ -1,0 +1,2 @@
+add_library(lanewise_bench_calls MODULE native.cpp)
+target_link_libraries(lanewise_bench_calls PRIVATE lanewise)
