@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "fixture.hpp"
+#include "primitives/cpu/sort/words.hpp"
 
 namespace lanewise::test {
 namespace {
@@ -234,6 +235,17 @@ TEST_P(Sort, ScratchIsOneCopyAndALittle) {
   Batch batch = device().batch();
   for (int copy = 0; copy < 3; ++copy) sort_pairs(keys, values, {.on = batch});
   EXPECT_LE(device().memory_usage().live_bytes - before, 2 * keys.size_bytes() * 105 / 100 + (4 << 20));
+}
+
+TEST(CpuQuicksort, SortsWithItsLastResortPivots) {
+  const auto* const steps = primitives::cpu::word_steps(sizeof(i32));
+  if (steps == nullptr) GTEST_SKIP() << "skipped: this CPU has no quicksort";
+  for (const auto& [name, distribution] : kDistributions) {
+    auto keys = items_from<i32>(20'001, distribution);
+    const auto sorted = in_order(keys, stable_order(keys, std::less()));
+    steps->sort({Scalar::I32, keys.data(), keys.size()}, {}, 0);
+    EXPECT_TRUE(same(keys, sorted)) << name;
+  }
 }
 
 }  // namespace

@@ -61,6 +61,43 @@ TEST(CpuPrimitives, SortKeysOfEveryShape) {
   }
 }
 
+/// Keys alone take another algorithm, and must end as they do with values.
+template <typename T>
+void check_bare_sort(std::vector<T> keys, bool descending) {
+  std::vector<T> paired = keys;
+  std::vector<std::uint32_t> values(keys.size());
+  sort_pairs(paired, values, {.descending = descending});
+  sort(keys, {.descending = descending});
+  ASSERT_EQ(std::memcmp(keys.data(), paired.data(), keys.size() * sizeof(T)), 0) << keys.size() << " keys";
+}
+
+/// Floats that are equal only if their bits are.
+template <typename T>
+std::vector<T> without_twins(std::vector<T> items) {
+  for (T& item : items) item = std::isnan(item) ? std::numeric_limits<T>::quiet_NaN() : item + 0;
+  return items;
+}
+
+TEST(CpuPrimitives, SortBareKeysOfEveryShape) {
+  bool descending = false;
+  for (const auto& [name, shape] : kShapes) {
+    SCOPED_TRACE(name);
+    for (std::size_t rows = 1; rows < 700; rows += rows < 300 ? 1 : 7) {
+      check_bare_sort(make<std::uint32_t>(shape, rows), descending = !descending);
+      check_bare_sort(make<std::int64_t>(shape, rows), descending);
+    }
+    for (const std::size_t rows : {20'011, 270'001}) {
+      check_bare_sort(make<std::int32_t>(shape, rows), descending = !descending);
+      check_bare_sort(make<std::uint64_t>(shape, rows), descending);
+      check_bare_sort(without_twins(make<float>(shape, rows)), descending);
+      check_bare_sort(without_twins(make<double>(shape, rows)), !descending);
+    }
+    check_bare_sort(make<float>(shape, 5000), false);
+    descending = !descending;
+  }
+  check_bare_sort<double>({1, 0., -0., 0., -1, -0.}, false);
+}
+
 template <typename T>
 void check_scans(std::vector<T> items) {
   const auto check = [&](Operator::Kind op, auto combine) {

@@ -16,6 +16,12 @@ constexpr std::size_t kMostInsertedRows = 12;
 /// With this many more places than rows, as a power of two, few rows share one.
 constexpr unsigned kSpareBits = 7;
 
+/// Of ranks that span `width` bits, how many tell little: most floats share a few exponents, whatever their range.
+unsigned idle_exponent_bits(Scalar type, unsigned width) {
+  const unsigned telling = type == Scalar::F32 ? 27 : type == Scalar::F64 ? 56 : width;
+  return width - std::min(telling, width);
+}
+
 void count_to_starts(std::uint32_t* counts, unsigned bits) {
   std::exclusive_scan(counts, counts + (std::size_t{1} << bits), counts, 0u);
 }
@@ -49,7 +55,7 @@ void CachedSort::sort(const Table& from, const Table& to) {
   const auto width = static_cast<unsigned>(std::bit_width(range.greatest - range.least));
   if (width == 0) return copy_table(from, to);
 
-  const unsigned enough = std::bit_width(rows) + kSpareBits;
+  const unsigned enough = std::bit_width(rows) + kSpareBits + idle_exponent_bits(from.keys.type, width);
   const unsigned bits = std::min(width <= enough + 2 ? width : enough, 2 * kMostDigitBits);
   place_keys(from.keys, order_, range, bits, places_.get());
   order_by_places(from.keys, to.keys, bits);

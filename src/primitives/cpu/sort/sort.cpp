@@ -1,11 +1,12 @@
 // A stable radix sort, most significant part first. One pass through memory cuts the table into buckets that fit in a
-// core's cache, and each is finished there.
+// core's cache, and each is finished there. Keys without values take a quicksort where they can.
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
 #include "primitives/cpu/sort/cached_sort.hpp"
 #include "primitives/cpu/sort/partition.hpp"
+#include "primitives/cpu/sort/quicksort.hpp"
 
 namespace lanewise::primitives::cpu {
 namespace {
@@ -129,7 +130,8 @@ std::size_t sort_spare_bytes(std::size_t rows, std::size_t key_size, std::size_t
 }
 
 void sort(Items keys, Items values, Order order, void* spare) {
-  if (keys.size < 2) return;
+  if (keys.size < 2 || is_sorted(keys, order)) return;
+  if (!values.data && try_quicksort(keys, order)) return;
   const Table data{keys, values};
   if (keys.size > kMostRowsAlone) return sort_large(data, spare_for(data, spare), Into::Data, {order}, 0);
   BucketSorter(order, keys.size).sort(data, spare_for(data, spare), Into::Data);
