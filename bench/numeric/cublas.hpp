@@ -21,15 +21,23 @@ class Cublas {
     static const auto kGemm =
         function<void*, int, int, int, int, int, const T*, std::uint64_t, int, std::uint64_t, int, const T*,
                  std::uint64_t, int>(sizeof(T) == 4 ? "cublasSgemm_v2" : "cublasDgemm_v2");
+    static const auto kBatched =
+        function<void*, int, int, int, int, int, const T*, std::uint64_t, int, std::int64_t, std::uint64_t, int,
+                 std::int64_t, const T*, std::uint64_t, int, std::int64_t, int>(
+            sizeof(T) == 4 ? "cublasSgemmStridedBatched" : "cublasDgemmStridedBatched");
     static const auto kWait = function<>("cuCtxSynchronize", "libcuda.so.1");
     const auto [m, n, k] = shape;
     const bool turn_a = options.a.transposed;
     const bool turn_b = options.b.transposed;
     const T one = 1;
     const T zero = 0;
+    const int a_leading = turn_a ? m : k;
+    const int b_leading = turn_b ? k : n;
     // It stores by columns, so it is asked for the transposed product.
-    check(kGemm(handle_, turn_b, turn_a, n, m, k, &one, b.address(), turn_b ? k : n, a.address(), turn_a ? m : k, &zero,
-                c.address(), n));
+    check(options.batch == 1 ? kGemm(handle_, turn_b, turn_a, n, m, k, &one, b.address(), b_leading, a.address(),
+                                     a_leading, &zero, c.address(), n)
+                             : kBatched(handle_, turn_b, turn_a, n, m, k, &one, b.address(), b_leading, k * n,
+                                        a.address(), a_leading, m * k, &zero, c.address(), n, m * n, options.batch));
     check(kWait());
   }
 

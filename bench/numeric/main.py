@@ -16,9 +16,10 @@ from numeric import peers
 
 
 def products(kind: str, *shapes: str) -> list[str]:
-    """A shape is one size or three, and then perhaps the transposes."""
+    """A shape is one size or three, and then perhaps the transposes and the batch."""
     words = (shape.split() for shape in shapes)
-    return [" ".join([kind, "matmul", *(w * 3 if len(w) == 1 else w), "nn"][:6]) for w in words]
+    full = (w * 3 if len(w) == 1 else w for w in words)
+    return [" ".join([kind, "matmul", *w, *["nn"] * (len(w) == 3)]) for w in full]
 
 
 def matrix_jobs(side: int) -> list[str]:
@@ -32,6 +33,12 @@ GPU_GROUPS = {
         *("256", "384", "512", "777", "1024", "1536", "2048", "3000"),
         *("4096 4096 256", "256 4096 4096", "8192 256 1024", "256 256 16384", "1000 3000 500 tt"),
     ),
+    "thin": products(
+        "f32", "8192 1 8192", "1 8192 8192", "16 4096 4096", "64 4096 4096 nt", "100000 32 32", "32 32 1000000 tn"
+    ),
+    "batches": products(
+        "f32", "4 4 4 nn 1000000", "16 16 16 nn 50000", "64 64 64 nn 4000", "512 512 64 nt 96", "512 512 512 nn 32"
+    ),
     "f64": products("f64", "1024", "4096"),
     "distance": [f"f32 distance 16384 {dimensions}" for dimensions in (3, 16, 128)],
     "nearest": ["f32 nearest 16384 65536 3 10", "f32 nearest 16384 65536 128 10"],
@@ -42,7 +49,11 @@ GPU_GROUPS = {
 }
 CPU_GROUPS = {
     "large": products("f32", "2048", "2048 2048 2048 nt", "2048 2048 2048 tn"),
-    "shapes": products("f32", "256", "777", "1024", "2048 2048 128", "128 2048 2048", "4096 1 4096"),
+    "shapes": products("f32", "256", "777", "1024", "2048 2048 128", "128 2048 2048"),
+    "thin": products(
+        "f32", "4096 1 4096", "1 4096 4096", "16 2048 2048", "16 2048 2048 nt", "100000 32 32", "32 32 100000 tn"
+    ),
+    "batches": products("f32", "4 4 4 nn 100000", "16 16 16 nn 5000", "64 64 64 nn 400", "256 256 64 nt 24"),
     "f64": products("f64", "1024"),
     "distance": ["f32 distance 4096 3", "f32 distance 4096 128"],
     "nearest": ["f32 nearest 4096 16384 3 10", "f32 nearest 4096 16384 128 10"],

@@ -27,17 +27,17 @@ def median_seconds(work: Callable[[], object]) -> float:
     return statistics.median(once() for _ in range(max(5, min(200, int(0.02 / first)))))
 
 
-def random(kind: str, rows: int, columns: int) -> Any:
-    return RANDOM.uniform(-1, 1, (rows, columns)).astype(np.float32 if kind == "f32" else np.float64)
+def random(kind: str, *shape: int) -> Any:
+    return RANDOM.uniform(-1, 1, shape).astype(np.float32 if kind == "f32" else np.float64)
 
 
 def cpu_call(kind: str, job: str, sizes: list[int], words: list[str]) -> tuple[str, Callable[[], object]]:
     """The peer's name, and the call."""
     if job == "matmul":
-        m, n, k = sizes
-        a = random(kind, k, m).T if words[0][0] == "t" else random(kind, m, k)
-        b = random(kind, n, k).T if words[0][1] == "t" else random(kind, k, n)
-        c = np.empty((m, n), a.dtype)
+        m, n, k, *batch = sizes
+        a = random(kind, *batch, k, m).swapaxes(-1, -2) if words[0][0] == "t" else random(kind, *batch, m, k)
+        b = random(kind, *batch, n, k).swapaxes(-1, -2) if words[0][1] == "t" else random(kind, *batch, k, n)
+        c = np.empty((*batch, m, n), a.dtype)
         return "NumPy", lambda: np.matmul(a, b, out=c)
     if job == "distance":
         a, b = random(kind, *sizes), random(kind, *sizes)
@@ -92,5 +92,6 @@ def gpu_call(kind: str, job: str, sizes: list[int]) -> tuple[str, Callable[[], o
 def measure(line: str, on_gpu: bool) -> tuple[str, float]:
     kind, job, *rest = line.split()
     sizes = [int(word) for word in rest if word.isdigit()]
-    name, call = gpu_call(kind, job, sizes) if on_gpu else cpu_call(kind, job, sizes, rest[len(sizes) :])
+    words = [word for word in rest if not word.isdigit()]
+    name, call = gpu_call(kind, job, sizes) if on_gpu else cpu_call(kind, job, sizes, words)
     return name, median_seconds(call)

@@ -1,6 +1,6 @@
 // Times the jobs on standard input, one a line, and prints each one's seconds and error.
 //
-//   DEVICE TYPE matmul M N K nn|nt|tn|tt [plain]      DEVICE may also be "cublas"
+//   DEVICE TYPE matmul M N K nn|nt|tn|tt [BATCH [plain]]      DEVICE may also be "cublas"
 //   DEVICE TYPE distance POINTS DIMENSIONS
 //   DEVICE TYPE nearest QUERIES POINTS DIMENSIONS K
 //   DEVICE TYPE sph PARTICLES NEIGHBOURS [outlier]
@@ -74,10 +74,13 @@ class Job {
     const lw::MatmulShape shape{next(), next(), next()};
     const auto [m, n, k] = shape;
     const auto turns = next<std::string>();
-    const lw::MatmulOptions options{
-        .a = {turns.starts_with('t')}, .b = {turns.ends_with('t')}, .plain = next<std::string>() == "plain"};
-    const auto [a, b] = operands(m * k, k * n);
-    const auto c = device_.zeros<T>(m * n);
+    const std::size_t batch = std::max<std::size_t>(next(), 1);
+    const lw::MatmulOptions options{.a = {turns.starts_with('t')},
+                                    .b = {turns.ends_with('t')},
+                                    .batch = batch,
+                                    .plain = next<std::string>() == "plain"};
+    const auto [a, b] = operands(batch * m * k, batch * k * n);
+    const auto c = device_.zeros<T>(batch * m * n);
     device_.wait();
     const auto by_cublas = [&] {
       static const Cublas kCublas;
@@ -85,16 +88,19 @@ class Job {
     };
     const double seconds =
         is_cublas_ ? median_seconds(by_cublas) : time([&] { lw::matmul(a.buffer, b.buffer, c, shape, options); });
-    return {seconds, worst_error(m, n, 16, [&](std::size_t row, std::size_t column) {
+    return {seconds, worst_error(batch * m, n, 16, [&](std::size_t line, std::size_t column) {
+              const auto one_a = a.host.subspan(line / m * m * k);
+              const auto one_b = b.host.subspan(line / m * k * n);
+              const std::size_t row = line % m;
               long double sum = 0;
               long double magnitude = 0;
               for (std::size_t i = 0; i < k; ++i) {
-                const long double left = a.host[options.a.transposed ? i * m + row : row * k + i];
-                const long double term = left * b.host[options.b.transposed ? column * k + i : i * n + column];
+                const long double left = one_a[options.a.transposed ? i * m + row : row * k + i];
+                const long double term = left * one_b[options.b.transposed ? column * k + i : i * n + column];
                 sum += term;
                 magnitude += std::abs(term);
               }
-              return std::abs(c.at(row * n + column) - sum) / magnitude;
+              return std::abs(c.at(line * n + column) - sum) / magnitude;
             })};
   }
 
