@@ -86,6 +86,18 @@ TEST_P(Matmul, TakesRandomProblems) {
   }
 }
 
+TEST_P(Matmul, TakesThinAndLongShapesInEveryLayout) {
+  if (!on(DeviceKind::Cpu) && !device().info().is_gpu)
+    GTEST_SKIP() << "skipped: too many kernels for a software driver";
+  const MatmulShape shapes[] = {{1, 4200, 43}, {4200, 2, 43},  {3, 70, 5003},
+                                {101, 64, 37}, {32, 32, 4999}, {103, 20, 0}};
+  for (unsigned turned = 0; turned < 4; turned += on(DeviceKind::Cpu) ? 1 : 3) {
+    const MatmulOptions options{.a = {(turned & 1) != 0}, .b = {(turned & 2) != 0}, .alpha = -1.5, .beta = 0.25};
+    for (const MatmulShape& shape : shapes) check<float>(shape, options);
+    check<double>(shapes[turned], options, 1);
+  }
+}
+
 TEST_P(Matmul, SplitsLargeProductsOfEveryLayout) {
   if (!device().info().has_matrix_units) GTEST_SKIP() << "skipped: the device has no matrix units";
   // Small integers have exact products, which the CPU can check quickly.

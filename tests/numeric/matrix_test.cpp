@@ -8,7 +8,7 @@ using testing::ElementsAre;
 class Matrices : public NumericTest {};
 LANEWISE_ON_EVERY_DEVICE(Matrices);
 
-constexpr MatrixShape kShapes[] = {{1, 1}, {3, 5001}, {5001, 3}, {67, 131}};
+constexpr MatrixShape kShapes[] = {{1, 1}, {3, 5001}, {5001, 3}, {67, 131}, {530, 263}};
 
 template <typename T>
 void check_transpose(const Device& device, MatrixShape shape) {
@@ -35,6 +35,8 @@ void check_sums(const Device& device, MatrixShape shape) {
 TEST_P(Matrices, AreTransposed) {
   for (const MatrixShape& shape : kShapes) check_transpose<float>(device(), shape);
   check_transpose<double>(device(), {67, 131});
+  // Large enough for the CPU to write past its cache.
+  if (on(DeviceKind::Cpu)) check_transpose<double>(device(), {1031, 1043});
   const std::vector<std::array<float, 2>> pairs{{1, 2}, {3, 4}, {5, 6}, {7, 8}};
   EXPECT_THAT(transpose(pairs, {2, 2}, device()), ElementsAre(pairs[0], pairs[2], pairs[1], pairs[3]));
 }
@@ -43,6 +45,7 @@ TEST_P(Matrices, HaveTheirRowsAndColumnsSummed) {
   for (const MatrixShape& shape : kShapes) check_sums<float>(device(), shape);
   check_sums<double>(device(), {67, 131});
   EXPECT_THAT(row_sums(std::vector<float>{}, {2, 0}, device()), ElementsAre(0, 0));
+  EXPECT_EQ(column_sums(std::vector<float>{}, {0, 40}, device()), std::vector<float>(40));
 }
 
 TEST_P(Matrices, AreCheckedAgainstTheirShape) {

@@ -4,6 +4,8 @@
 
 #include "lanewise/numeric.hpp"
 #include "primitives/common/checks.hpp"
+#include "primitives/matrix/cpu_transpose.hpp"
+#include "primitives/tiles/cpu_pairs.hpp"
 #include "primitives/tiles/tiles.hpp"
 
 namespace lanewise {
@@ -36,6 +38,10 @@ void transpose_items(const Input& in, const Input& out, MatrixShape shape, const
   const AnyBuffer to = call.output({out, "out"}, from.size());
   if (to.empty()) return;
   const auto [shorter, longer] = std::minmax(shape.rows, shape.columns);
+  if (call.on_cpu() && shorter >= cpu::kLeastTransposedSide) {
+    call.on_host([=] { cpu::transpose({word, data_of(from), from.size()}, data_of(to), shape.rows, shape.columns); });
+    return call.finish();
+  }
   const std::uint32_t side = 256 / size_of(word);
   KernelSpec spec =
       kernel_of(call, "matrix/transpose.cu", word, shorter <= kShortSide ? "directly" : "through_squares");
@@ -46,9 +52,33 @@ void transpose_items(const Input& in, const Input& out, MatrixShape shape, const
   call.finish();
 }
 
+/// The sums of each slice's columns are its product with a row of ones.
+template <typename T>
+void sum_columns_on_cpu(const AnyBuffer& in, const AnyBuffer& sums, std::size_t columns) {
+  static constexpr T kOne = 1;
+  const std::size_t rows = in.size() / columns;
+  cpu::sum_pairs<T>(sums.size() / columns, [&](std::size_t slice) {
+    return cpu::Pairs<T>{.term = cpu::Term::Product,
+                         .a = {&kOne, 1, 0, false},
+                         .b = {data_of<T>(in) + slice * kMostEach * columns, columns, columns, false},
+                         .depth = std::min(kMostEach, rows - slice * kMostEach),
+                         .out = data_of<T>(sums) + slice * columns};
+  });
+}
+
+void sum_wide_columns(Call& call, const AnyBuffer& in, const AnyBuffer& out) {
+  const std::size_t columns = out.size();
+  const std::size_t slices = pieces_in(in.size() / columns, kMostEach);
+  const AnyBuffer sums = slices <= 1 ? out : call.scratch(out.element(), slices * columns);
+  const auto sum = out.element().scalar == Scalar::F32 ? sum_columns_on_cpu<float> : sum_columns_on_cpu<double>;
+  call.on_host([=] { sum(in, sums, columns); });
+  if (slices > 1) sum_wide_columns(call, sums, out);
+}
+
 /// Long lines are cut into slices, whose sums are the columns of a smaller matrix.
 void sum_lines(Call& call, const AnyBuffer& in, const AnyBuffer& out, std::uint64_t depth, bool contiguous) {
   const std::uint64_t lines = out.size();
+  if (call.on_cpu() && !contiguous && lines >= cpu::kLeastRun) return sum_wide_columns(call, in, out);
   const std::uint64_t lines_across = call.on_cpu() ? kThreads : 32;
   const std::uint64_t sharers = contiguous ? std::bit_ceil(std::clamp<std::uint64_t>(depth / kFewestEach, 1, kThreads))
                                            : kThreads / std::bit_ceil(std::min(lines, lines_across));

@@ -1,4 +1,4 @@
-// A block of B is packed into the second-level cache, a strip of A into the first, and a tile of sums stays in
+// A block of B is packed into the second-level cache, and each strip of A passes over it with a tile of sums in
 // registers. Threads share nothing but the operands, so none ever waits for another.
 #include "primitives/tiles/cpu_pairs.hpp"
 
@@ -11,37 +11,11 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 #include <hwy/cache_control.h>
+#include "primitives/tiles/cpu_vectors-inl.hpp"
 // clang-format on
-
-#ifndef LANEWISE_CPU_PAIRS_SHARED
-#define LANEWISE_CPU_PAIRS_SHARED
-namespace lanewise::primitives::cpu {
-
-constexpr std::size_t kStripRows = 6;
-constexpr std::size_t kBlockDepth = 384;
-constexpr std::size_t kBlockRowBytes = 1536;
-
-/// Whole strips, and whole lines of the cache.
-constexpr std::size_t kSlabRows = 48;
-/// With so few lines on one side, vectors run along the lines and not across them.
-constexpr std::size_t kFewLines = 3;
-
-struct alignas(64) Room {
-  std::byte block[kBlockDepth * kBlockRowBytes];
-  std::byte slab[kBlockDepth * kSlabRows * sizeof(double)];
-};
-
-static Room& own_room() {
-  thread_local const auto kRoom = std::make_unique_for_overwrite<Room>();
-  return *kRoom;
-}
-
-}  // namespace lanewise::primitives::cpu
-#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace lanewise::primitives::cpu::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 template <typename T>
 class PairSummer {
@@ -50,12 +24,8 @@ class PairSummer {
       : pairs_(pairs), packed_(reinterpret_cast<T*>(own_room().block)), slab_(reinterpret_cast<T*>(own_room().slab)) {}
 
   void run() {
-    const bool is_long = pairs_.depth >= 4 * kLanes && pairs_.depth * kFewLines * sizeof(T) <= sizeof(Room::block);
-    if (is_long && pairs_.b.count <= kFewLines && pairs_.a.contiguous) return sum_along_lines(true);
-    if (is_long && pairs_.a.count <= kFewLines && pairs_.b.contiguous) return sum_along_lines(false);
-
     // Blocks of one depth, so that the last is not a short one.
-    const std::size_t blocks = std::max<std::size_t>(divide_up(pairs_.depth, kBlockDepth), 1);
+    const std::size_t blocks = std::max<std::size_t>(divide_up(pairs_.depth, kPackedDepth), 1);
     const std::size_t most = divide_up(pairs_.depth, blocks * kCacheLine) * kCacheLine;
     for (std::size_t column = 0; column < pairs_.b.count; column += kBlockColumns) {
       const Lines<T> columns = pairs_.b.from(column, kBlockColumns);
@@ -64,7 +34,7 @@ class PairSummer {
         depth_ = std::min(most, pairs_.depth - first_);
         kept_ = block == 0 ? pairs_.beta : 1;
         is_last_ = block + 1 == blocks;
-        pack_block(columns);
+        if (packs_blocks_) pack_block(columns);
         for (std::size_t row = 0; row < pairs_.a.count; row += kStripRows) sum_strip(row, column, columns.count);
       }
     }
@@ -80,6 +50,23 @@ class PairSummer {
   static constexpr std::size_t kPanel = kVectors * kLanes;
   static constexpr std::size_t kBlockColumns = kBlockRowBytes / sizeof(T);
   static constexpr std::size_t kCacheLine = 64 / sizeof(T);
+  static constexpr std::size_t kSlabPitch = kStripRows * kPackedDepth + kCacheLine;
+
+  /// Where a tile's operands and results are. A step leads from one number of the lines to the next.
+  struct Strip {
+    const T* rows[kStripRows];
+    std::size_t step;
+  };
+  struct Panel {
+    const T* data;
+    std::size_t step;
+  };
+  struct Results {
+    T* data;
+    std::size_t stride;
+    std::size_t rows;
+    bool streams;
+  };
 
   /// The last panel is no wider than it must be.
   static std::size_t panel_width(std::size_t columns_left) {
@@ -104,115 +91,141 @@ class PairSummer {
       return;
     }
     if (columns.count != width) std::fill(to + first * width, to + end * width, T{0});
-    const std::size_t step = columns.contiguous ? 1 : columns.stride;
-    for (std::size_t column = 0; column < columns.count; ++column) {
-      const T* from = columns.at(column, first_);
-      __builtin_prefetch(from + (end + kCacheLine) * step);
-#pragma clang loop vectorize(disable)
-      for (std::size_t i = first; i < end; ++i) to[i * width + column] = from[i * step];
-    }
-  }
-
-  /// A strip of a transposed A uses little of each line of the cache, so several are fetched together.
-  void pack_slab(const Lines<T>& rows) const {
-    constexpr std::size_t kAhead = 8;
-    for (std::size_t i = 0; i < depth_; ++i) {
-      for (std::size_t row = 0; row <= kSlabRows; row += kCacheLine)
-        __builtin_prefetch(rows.at(row, first_ + i + kAhead));
-      std::copy_n(rows.at(0, first_ + i), rows.count, slab_ + i * kSlabRows);
-      std::fill(slab_ + i * kSlabRows + rows.count, slab_ + (i + 1) * kSlabRows, T{0});
-    }
-  }
-
-  /// The strip keeps A's orientation.
-  void pack_strip(std::size_t first_row, std::size_t count) {
-    if (pairs_.a.contiguous) {
-      for (std::size_t i = 0; i < kStripRows; ++i) {
-        std::copy_n(pairs_.a.at(first_row + std::min(i, count - 1), first_), depth_, strip_ + i * kBlockDepth);
-      }
+    if (!columns.contiguous) {
+      for (std::size_t i = first; i < end; ++i) std::copy_n(columns.at(0, first_ + i), columns.count, to + i * width);
       return;
     }
-    if (first_row % kSlabRows == 0) pack_slab(pairs_.a.from(first_row, kSlabRows));
-    for (std::size_t i = 0; i < depth_; ++i) {
-      std::memcpy(strip_ + i * kStripRows, slab_ + i * kSlabRows + first_row % kSlabRows, kStripRows * sizeof(T));
+    std::size_t column = 0;
+    for (; end - first == kCacheLine && column + kLanes <= columns.count; column += kLanes) {
+      for (std::size_t i = 0; i < kLanes; ++i)
+        __builtin_prefetch(columns.at(column + i + kLanes, first_ + first), 0, 2);
+      for (std::size_t i = first; i < end; i += kLanes) {
+        turn_square(columns.at(column, first_ + i), columns.stride, to + i * width + column, width);
+      }
     }
+    for (; column < columns.count; ++column) {
+      const T* from = columns.at(column, first_);
+#pragma clang loop vectorize(disable)
+      for (std::size_t i = first; i < end; ++i) to[i * width + column] = from[i];
+    }
+  }
+
+  /// A strip of a transposed A uses little of each line of the cache, so several are packed together.
+  void pack_slab(std::size_t first_row) const {
+    constexpr std::size_t kCopied = std::bit_ceil(kStripRows);
+    constexpr std::size_t kAhead = 12;
+    const Lines<T> rows = pairs_.a.from(first_row, kSlabRows + kCopied - kStripRows);
+    const T* from = rows.at(0, first_);
+    T* const end = slab_ + depth_ * kStripRows;
+    for (T* to = slab_; to != end; to += kStripRows, from += rows.stride) {
+      for (std::size_t row = 0; row <= kSlabRows; row += kCacheLine)
+        __builtin_prefetch(from + kAhead * rows.stride + row);
+      HWY_UNROLL(8)
+      for (std::size_t row = 0; row < kSlabRows; row += kStripRows) {
+        if (row + kCopied <= rows.count) {
+          std::memcpy(to + row / kStripRows * kSlabPitch, from + row, kCopied * sizeof(T));
+        } else if (row < rows.count) {
+          std::copy(from + row, from + rows.count, to + row / kStripRows * kSlabPitch);
+        }
+      }
+    }
+  }
+
+  /// A row past the last repeats it.
+  void find_strip(std::size_t first_row, std::size_t count) {
+    const bool is_packed = !pairs_.a.contiguous && packs_slabs_;
+    if (is_packed && first_row % kSlabRows == 0) pack_slab(first_row);
+    const Lines<T> rows =
+        is_packed ? Lines<T>{slab_ + first_row % kSlabRows / kStripRows * kSlabPitch, count, kStripRows, false}
+                  : Lines<T>{pairs_.a.at(first_row, first_), count, pairs_.a.stride, pairs_.a.contiguous};
+    for (std::size_t i = 0; i < kStripRows; ++i) strip_.rows[i] = rows.at(std::min(i, count - 1), 0);
+    strip_.step = rows.contiguous ? 1 : rows.stride;
   }
 
   void sum_strip(std::size_t row, std::size_t first_column, std::size_t columns) {
-    const Lines<T> rows = pairs_.a.from(row, kStripRows);
-    pack_strip(row, rows.count);
+    const std::size_t rows = std::min(kStripRows, pairs_.a.count - row);
+    find_strip(row, rows);
+    // Each tile fetches one row of the next strip. The rows for which there is no tile are fetched here.
+    const auto next_row = [&](std::size_t i) {
+      return pairs_.a.contiguous ? pairs_.a.at(row + kStripRows + i, first_) : strip_.rows[0];
+    };
+    for (std::size_t i = divide_up(columns, kPanel); i < kStripRows && pairs_.a.contiguous; ++i) {
+      for (std::size_t at = 0; at < depth_; at += kCacheLine) __builtin_prefetch(next_row(i) + at, 0, 2);
+    }
     T* out = pairs_.out + row * pairs_.out_stride + first_column;
     for (std::size_t column = 0; column < columns; column += kPanel) {
-      // Each tile fetches one row of the next strip.
-      const std::size_t next = row + kStripRows + column / kPanel;
-      ahead_ = rows.contiguous && next < pairs_.a.count ? pairs_.a.at(next, first_) : strip_;
+      ahead_ = next_row(column / kPanel);
       const std::size_t width = std::min(kPanel, columns - column);
-      if (rows.count == kStripRows && width == panel_width(width)) {
-        sum_tile(width, packed_ + column * depth_, out + column, pairs_.out_stride, pairs_.streams);
+      const Panel panel = packs_blocks_ ? Panel{packed_ + column * depth_, panel_width(width)}
+                                        : Panel{pairs_.b.at(first_column + column, first_), pairs_.b.stride};
+      if (width == panel_width(width)) {
+        sum_tile(width, panel, {out + column, pairs_.out_stride, rows, pairs_.streams});
       } else {
-        sum_ragged_tile(rows.count, width, packed_ + column * depth_, out + column);
+        sum_ragged_tile(rows, width, panel, out + column);
       }
     }
-    if (!is_last_) return;
-    for (std::size_t i = 0; i < rows.count; ++i) finish_row(out + i * pairs_.out_stride, first_column, columns);
+    if (!is_last_ || (pairs_.bias == nullptr && !pairs_.rectifies)) return;
+    for (std::size_t i = 0; i < rows; ++i) finish_row(out + i * pairs_.out_stride, first_column, columns);
   }
 
-  void sum_ragged_tile(std::size_t rows, std::size_t columns, const T* panel, T* out) const {
-    T whole[kStripRows * kPanel] = {};
-    for (std::size_t i = 0; i < rows && kept_ != 0; ++i)
+  void sum_ragged_tile(std::size_t rows, std::size_t columns, const Panel& panel, T* out) const {
+    T whole[kStripRows * kPanel];
+    for (std::size_t i = 0; i < rows && kept_ != 0; ++i) {
+      std::fill_n(whole + i * kPanel, kPanel, T{0});
       std::copy_n(out + i * pairs_.out_stride, columns, whole + i * kPanel);
-    sum_tile(panel_width(columns), panel, whole, kPanel, false);
+    }
+    sum_tile(panel_width(columns), panel, {whole, kPanel, rows, false});
     for (std::size_t i = 0; i < rows; ++i) std::copy_n(whole + i * kPanel, columns, out + i * pairs_.out_stride);
   }
 
-  void sum_tile(std::size_t width, const T* panel, T* out, std::size_t stride, bool streams) const {
+  void sum_tile(std::size_t width, const Panel& panel, const Results& out) const {
     const auto run = [&]<Term term>() {
-      if (width == kPanel) return sum_tile<term, kVectors>(panel, out, stride, streams);
-      if (width == kLanes) return sum_tile<term, 1>(panel, out, stride, streams);
-      sum_tile<term, 2>(panel, out, stride, streams);
+      if (width == kPanel) return sum_tile<term, kVectors>(panel, out);
+      if (width == kLanes) return sum_tile<term, 1>(panel, out);
+      sum_tile<term, 2>(panel, out);
     };
     if (pairs_.term == Term::Product) return run.template operator()<Term::Product>();
     run.template operator()<Term::SquaredDifference>();
   }
 
-  static HWY_INLINE Vec add_term(Term term, Vec a, Vec b, Vec sum) {
-    return term == Term::Product ? hn::MulAdd(a, b, sum) : hn::MulAdd(hn::Sub(a, b), hn::Sub(a, b), sum);
-  }
-
   template <Term term, std::size_t vectors>
-  HWY_INLINE void add_terms(Vec (&sums)[kStripRows * vectors], const T* panel, std::size_t index) const {
+  static HWY_INLINE void add_terms(Vec (&sums)[kStripRows * vectors], const Strip& strip, const Panel& panel,
+                                   std::size_t index) {
     Vec b[vectors];
-    for (std::size_t j = 0; j < vectors; ++j) b[j] = hn::Load(d, panel + (index * vectors + j) * kLanes);
+    for (std::size_t j = 0; j < vectors; ++j) b[j] = hn::LoadU(d, panel.data + index * panel.step + j * kLanes);
     HWY_UNROLL(24)
     for (std::size_t i = 0; i < kStripRows * vectors; ++i) {
-      sums[i] =
-          add_term(term, hn::Set(d, strip_[i / vectors * row_step_ + index * index_step_]), b[i % vectors], sums[i]);
+      sums[i] = add_term(term, hn::Set(d, strip.rows[i / vectors][index * strip.step]), b[i % vectors], sums[i]);
     }
   }
 
   template <Term term, std::size_t vectors>
-  HWY_NOINLINE void sum_tile(const T* panel, T* out, std::size_t stride, bool streams) const {
+  HWY_NOINLINE void sum_tile(const Panel panel, const Results& results) const {
     constexpr std::size_t kSums = kStripRows * vectors;
+    const auto [out, stride, rows, streams] = results;
+    const Strip strip = strip_;
     const auto place = [&](std::size_t i) { return out + i / vectors * stride + i % vectors * kLanes; };
     Vec sums[kSums];
     HWY_UNROLL(24)
     for (std::size_t i = 0; i < kSums; ++i) sums[i] = hn::Zero(d);
     // The results and the next strip come in a line at a time, while the sums are made.
-    __builtin_prefetch(ahead_ + depth_, 0, 2);
+    const T* ahead = ahead_;
     for (std::size_t i = depth_ / kCacheLine; i < kSums && !streams; ++i) __builtin_prefetch(place(i), 1);
     for (std::size_t first = 0; first < depth_; first += kCacheLine) {
-      __builtin_prefetch(ahead_ + first, 0, 2);
+      __builtin_prefetch(ahead + first, 0, 2);
       if (!streams) __builtin_prefetch(place(first / kCacheLine % kSums), 1);
       HWY_UNROLL(1)
       for (std::size_t i = first; i < std::min(first + kCacheLine, depth_); ++i)
-        add_terms<term, vectors>(sums, panel, i);
+        add_terms<term, vectors>(sums, strip, panel, i);
     }
+    __builtin_prefetch(ahead + depth_, 0, 2);
 
     const Vec alpha = hn::Set(d, pairs_.alpha);
     const T kept = kept_;
     const bool takes_root = term == Term::SquaredDifference && pairs_.takes_root && is_last_;
     HWY_UNROLL(24)
     for (std::size_t i = 0; i < kSums; ++i) {
+      if (i / vectors == rows) return;
       Vec result = term == Term::Product ? hn::Mul(alpha, sums[i]) : sums[i];
       if (kept != 0) result = hn::MulAdd(hn::Set(d, kept), hn::LoadU(d, place(i)), result);
       if (takes_root) result = hn::Sqrt(result);
@@ -224,38 +237,6 @@ class PairSummer {
     }
   }
 
-  T sum_line(const T* a, const T* b) const {
-    constexpr std::size_t kChains = 4;
-    Vec sums[kChains] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-    std::size_t i = 0;
-    for (; i + kChains * kLanes <= pairs_.depth; i += kChains * kLanes) {
-      for (std::size_t j = 0; j < kChains; ++j) {
-        sums[j] = add_term(pairs_.term, hn::LoadU(d, a + i + j * kLanes), hn::LoadU(d, b + i + j * kLanes), sums[j]);
-      }
-    }
-    T sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]))));
-    for (; i < pairs_.depth; ++i)
-      sum += hn::GetLane(add_term(pairs_.term, hn::Set(d, a[i]), hn::Set(d, b[i]), hn::Zero(d)));
-    return sum;
-  }
-
-  /// The many lines are contiguous, and are read once from end to end. The few are packed.
-  void sum_along_lines(bool rows_are_many) {
-    const Lines<T>& many = rows_are_many ? pairs_.a : pairs_.b;
-    const Lines<T>& few = rows_are_many ? pairs_.b : pairs_.a;
-    for (std::size_t j = 0; j < few.count; ++j) {
-      for (std::size_t i = 0; i < pairs_.depth; ++i) packed_[j * pairs_.depth + i] = *few.at(j, i);
-    }
-    for (std::size_t i = 0; i < many.count; ++i) {
-      for (std::size_t j = 0; j < few.count; ++j) {
-        T& out = pairs_.out[rows_are_many ? i * pairs_.out_stride + j : j * pairs_.out_stride + i];
-        const T sum = pairs_.alpha * sum_line(many.at(i, 0), packed_ + j * pairs_.depth);
-        out = pairs_.takes_root ? std::sqrt(sum) : pairs_.beta != 0 ? sum + pairs_.beta * out : sum;
-      }
-    }
-    for (std::size_t i = 0; i < pairs_.a.count; ++i) finish_row(pairs_.out + i * pairs_.out_stride, 0, pairs_.b.count);
-  }
-
   void finish_row(T* HWY_RESTRICT out, std::size_t first_column, std::size_t columns) const {
     if (pairs_.bias != nullptr) {
       for (std::size_t i = 0; i < columns; ++i) out[i] += pairs_.bias[first_column + i];
@@ -265,19 +246,21 @@ class PairSummer {
     }
   }
 
-  const Pairs<T> pairs_;
+  const Pairs<T>& pairs_;
   T* packed_;
   T* slab_;
-  const std::size_t row_step_ = pairs_.a.contiguous ? kBlockDepth : 1;
-  const std::size_t index_step_ = pairs_.a.contiguous ? 1 : kStripRows;
+  /// Operands with short stored rows are as good as packed.
+  const bool packs_slabs_ = pairs_.a.stride > kSlabRows;
+  const bool packs_blocks_ = pairs_.b.contiguous || pairs_.b.stride > kPanel ||
+                             pairs_.b.count != panel_width(pairs_.b.count);
   /// The numbers of each line that the block holds.
   std::size_t first_ = 0;
   std::size_t depth_ = 0;
   /// The factor of what `out` holds. With 0 it is not read.
   T kept_ = 0;
   bool is_last_ = false;
+  Strip strip_{};
   const T* ahead_ = nullptr;
-  alignas(64) T strip_[kStripRows * kBlockDepth];
 };
 
 template <typename T>
@@ -306,8 +289,14 @@ std::size_t part_of(std::size_t size, std::size_t parts, std::size_t unit) {
 
 }  // namespace
 
+Room& own_room() {
+  thread_local const auto kRoom = std::make_unique_for_overwrite<Room>();
+  return *kRoom;
+}
+
 template <typename T>
 void sum_pairs(const Pairs<T>& pairs) {
+  if (pairs.few_side() != Side::Neither) return sum_few_pairs(pairs);
   LANEWISE_DISPATCH(sum_block<T>)(pairs);
 }
 
@@ -316,10 +305,13 @@ void sum_pairs(std::size_t count, const std::function<Pairs<T>(std::size_t)>& pr
   const Pairs<T> shape = problem(0);
   const std::size_t m = shape.a.count;
   const std::size_t n = shape.b.count;
-  const std::size_t columns = part_of(n, divide_up(n * sizeof(T), kBlockRowBytes), 256 / sizeof(T));
+  const std::size_t threads = thread_count();
+  const std::size_t row_bytes = shape.few_side() == Side::A && !shape.b.contiguous
+                                    ? std::clamp(n * sizeof(T) * count / threads, kBlockRowBytes, kFewRowBytes)
+                                    : kBlockRowBytes;
+  const std::size_t columns = part_of(n, divide_up(n * sizeof(T), row_bytes), 256 / sizeof(T));
   const std::size_t across = divide_up(n, columns);
   const double terms = static_cast<double>(std::max(m, kStripRows)) * columns * (shape.depth + 16);
-  const std::size_t threads = thread_count();
   const std::size_t for_balance = std::min(divide_up(kUnitsPerThread * threads, across * count), m / kAmpleRows);
   const std::size_t for_threads =
       across * count >= kUnitsPerThread * threads ? 1 : threads / std::gcd(threads, across * count);
@@ -327,7 +319,7 @@ void sum_pairs(std::size_t count, const std::function<Pairs<T>(std::size_t)>& pr
   const std::size_t rows = part_of(m, std::min(std::max(for_balance, for_threads), worthwhile), kStripRows);
   const std::size_t down = divide_up(m, rows);
 
-  const bool is_written_once = shape.term == Term::SquaredDifference && shape.depth <= kBlockDepth;
+  const bool is_written_once = shape.term == Term::SquaredDifference && shape.depth <= kPackedDepth;
   const bool is_aligned = (reinterpret_cast<std::uintptr_t>(shape.out) | shape.out_stride * sizeof(T)) % 64 == 0;
   for_each_unit(count * across * down, [&](std::size_t unit) {
     Pairs<T> pairs = problem(unit / (across * down));
