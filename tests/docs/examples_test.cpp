@@ -18,6 +18,10 @@ TEST_P(Examples, Aggregates) {
 #include "aggregates.md.inc"
 }
 
+TEST_P(Examples, Numeric) {
+#include "numeric.md.inc"
+}
+
 TEST_P(Examples, Tutorial) {
 #include "tutorials/cpp.md.inc"
 }
