@@ -36,6 +36,8 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+# A parent project that chooses no build type would otherwise get primitives that are tens of times slower.
+add_compile_options($<$<CONFIG:>:-O2> $<$<CONFIG:>:-DNDEBUG>)
 
 add_subdirectory(src/core)
 if(LANEWISE_COMPILER)

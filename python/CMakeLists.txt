@@ -1,4 +1,4 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
@@ -7,7 +7,7 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lanewise)
 
 lanewise_sources(sources bindings)
-nanobind_add_module(lanewise_python NB_STATIC NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(lanewise_python NB_STATIC STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                                                  INSTALL_RPATH $ORIGIN/lib)
 target_link_libraries(lanewise_python PRIVATE lanewise)

@@ -6,6 +6,7 @@ import importlib.util
 import statistics
 import sys
 import time
+import timeit
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -119,48 +120,54 @@ def aggregates(sizes: Sequence[int]) -> Iterator[Row]:
             yield aggregate_row(values, nulls)
 
 
-def seconds_each(repeats: int, job: Callable[[], object], finish: Callable[[], object]) -> float:
-    job()
+def seconds_each(repeats: int, statement: str, names: dict[str, Any], finish: Callable[[], object]) -> float:
+    timer = timeit.Timer(statement, globals=names)
+    timer.timeit(1)
     finish()
-    start = time.perf_counter()
-    for _ in range(repeats):
-        job()
-    seconds = (time.perf_counter() - start) / repeats
+    seconds = timer.timeit(repeats) / repeats
     finish()
     return seconds
 
 
 def overhead_row(name: str, python: Callable[[], float], other: Callable[[], float]) -> Row:
-    ours, theirs = map(statistics.median, zip(*((python(), other()) for _ in range(9)), strict=True))
+    ours, theirs = map(statistics.median, zip(*((python(), other()) for _ in range(31)), strict=True))
     return name, f"{ours * 1e6:.2f}", f"{theirs * 1e6:.2f}", f"{(ours - theirs) * 1e6:+.2f}", f"{ours / theirs:.3f}"
+
+
+def launch_overheads(device: lw.Device) -> Iterator[Row]:
+    names = {"kernel": lw.compile(lw.cuda(SCALE), device=device), "x": lw.zeros(32, device=device)}
+    launch = partial(seconds_each, 500, "kernel(x, 1.0, 32, grid=1, block=32)", names, device.wait)
+    native = partial(NATIVE.time_launch, device.id.encode(), SCALE.encode(), 500)
+    yield overhead_row("launch, beside C++", launch, native)
+    if device.info.kind == "cuda" and importlib.util.find_spec("cupy"):
+        import cupy
+
+        arguments = cupy.zeros(32, np.float32), np.float32(1), np.int32(32)
+        peer = {"raw": cupy.RawKernel(SCALE, "scale"), "arguments": arguments}
+        theirs = partial(seconds_each, 500, "raw((1,), (32,), arguments)", peer, cupy.cuda.Device().synchronize)
+        yield overhead_row("launch, beside CuPy", launch, theirs)
+
+
+def time_primitive(device: lw.Device, statement: str, host: Any, repeats: int) -> float:
+    """With fresh buffers, as in C++. The pool then gives both the same memory, whose place in the caches matters."""
+    items, out = lw.upload(host, device=device), lw.zeros(host.size, host.dtype, device)
+    return seconds_each(repeats, statement, {"lw": lw, "device": device, "items": items, "out": out}, device.wait)
 
 
 def overheads(device: lw.Device) -> Iterator[Row]:
     yield f"On {device.id}", "Python µs", "Other µs", "Difference", "Ratio"
-    kernel, x = lw.compile(lw.cuda(SCALE), device=device), lw.zeros(32, device=device)
-    launch = partial(seconds_each, 500, lambda: kernel(x, 1.0, 32, grid=1, block=32), device.wait)
-    yield overhead_row(
-        "launch, beside C++", launch, partial(NATIVE.time_launch, device.id.encode(), SCALE.encode(), 500)
-    )
-    if device.info.kind == "cuda" and importlib.util.find_spec("cupy"):
-        import cupy
-
-        raw, arguments = cupy.RawKernel(SCALE, "scale"), (cupy.zeros(32, np.float32), np.float32(1), np.int32(32))
-        theirs = partial(seconds_each, 500, lambda: raw((1,), (32,), arguments), cupy.cuda.Device().synchronize)
-        yield overhead_row("launch, beside CuPy", launch, theirs)
-
+    yield from launch_overheads(device)
     host = RANDOM.integers(0, 2**32, 1_000_000, np.uint32)
-    items, out = lw.upload(host, device=device), lw.zeros(host.size, host.dtype, device)
-    jobs: dict[str, Callable[[], object]] = {
-        "sum": lambda: lw.reduce(items),
-        "scan": lambda: (lw.inclusive_scan(items, out=out), device.wait()),
-        "sort": lambda: (out.write(items), lw.sort(out, in_place=True), device.wait()),
+    jobs = {
+        "sum": ("lw.reduce(items)", 100),
+        "scan": ("lw.inclusive_scan(items, out=out); device.wait()", 50),
+        "sort": ("out.write(items); lw.sort(out, in_place=True); device.wait()", 10),
     }
-    for index, (name, job) in enumerate(jobs.items()):
-        native = partial(
-            NATIVE.time_primitive, device.id.encode(), index, address(host), ctypes.c_size_t(host.size), 30
-        )
-        yield overhead_row(f"{name} of 1M, beside C++", partial(seconds_each, 30, job, device.wait), native)
+    for index, (name, (statement, repeats)) in enumerate(jobs.items()):
+        size = ctypes.c_size_t(host.size)
+        native = partial(NATIVE.time_primitive, device.id.encode(), index, address(host), size, repeats)
+        python = partial(time_primitive, device, statement, host, repeats)
+        yield overhead_row(f"{name} of 1M, beside C++", python, native)
 
 
 def main() -> None:

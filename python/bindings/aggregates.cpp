@@ -47,13 +47,13 @@ std::vector<std::string> arrow_fields(const nb::tuple& capsules) {
 
 void bind_columns(nb::module_& module) {
   nb::class_<Column>(module, "Column")
-      .def(nb::init<const Output&, const Output&>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
       .def(
           "__init__",
           [](Column* self, const nb::tuple& capsules, const std::string& field) {
             new (self) Column(with_arrow(capsules, [&](auto&... data) { return Column(data..., field); }));
           },
           nb::keep_alive<1, 2>())
+      .def(nb::init<Items, Items>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
       .def("to", &Column::to, Unlocked())
       .def_prop_ro("type", &Column::type)
       .def_prop_ro("size", &Column::size)
@@ -108,6 +108,11 @@ void bind_aggregates(nb::module_& module) {
   module.def("aggregate_column", [](const Device& device, const Column& column, const AggregateOptions& options) {
     Aggregates results;
     run_blocking(device, [&] { results = aggregate(column, options); });
+    return results;
+  });
+  module.def("plain_aggregate", [](Items values, std::uint8_t wanted) {
+    Aggregates results;
+    run_blocking(device_of(values), [&] { results = aggregate(Column(values), {static_cast<Aggregate>(wanted)}); });
     return results;
   });
   module.def("aggregate_arrow", [](const nb::tuple& capsules, const AggregateOptions& options) {

@@ -62,6 +62,7 @@ class HostBytes {
 };
 
 void bind_objects(nb::module_& module);
+void bind_interrupts(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_buffers(nb::module_& module);
 void bind_dlpack(nb::module_& module);

@@ -1,7 +1,7 @@
 // Ctrl-C. A thread that waits for the CPU device runs kernels itself, which is what makes a small launch cheap, so it
 // cannot look for signals. While it waits, SIGINT also wakes a thread that cancels the device's work.
+#include <pthread.h>
 #include <semaphore.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <csignal>
@@ -15,13 +15,21 @@ namespace {
 constexpr Seconds kSpell{0.05};
 
 sem_t wake_canceller;
-pid_t canceller_process = 0;
+bool has_canceller = false;
+/// Python runs signal handlers on this thread only.
+pthread_t main_thread;
 struct sigaction pythons_action;
 enum class State : std::uint8_t { Idle, Waiting, Cancelling, Cancelled };
 std::atomic<State> state = State::Idle;
 
-void on_interrupt(int signal) {
-  pythons_action.sa_handler(signal);
+/// A library such as Polars may have put a handler of its own in front of Python's.
+void on_interrupt(int signal, siginfo_t* info, void* context) {
+  if (pythons_action.sa_handler == SIG_IGN || pythons_action.sa_handler == SIG_DFL) return;
+  if ((pythons_action.sa_flags & SA_SIGINFO) != 0) {
+    pythons_action.sa_sigaction(signal, info, context);
+  } else {
+    pythons_action.sa_handler(signal);
+  }
   sem_post(&wake_canceller);
 }
 
@@ -39,19 +47,20 @@ bool interrupt_raises_here() {
   static const nb::handle signals = nb::module_::import_("_signal").release();
   static const nb::handle handler_of = nb::object(signals.attr("getsignal")).release();
   static const nb::handle raising = nb::object(signals.attr("default_int_handler")).release();
-  return gettid() == getpid() && handler_of(SIGINT).is(raising);
+  return pthread_equal(pthread_self(), main_thread) != 0 && handler_of(SIGINT).is(raising);
 }
 
 class CancelOnInterrupt {
  public:
   CancelOnInterrupt() {
-    if (const pid_t process = getpid(); std::exchange(canceller_process, process) != process) {
+    if (!std::exchange(has_canceller, true)) {
       sem_init(&wake_canceller, 0, 0);
       std::thread(cancel_when_woken).detach();
     }
     state = State::Waiting;
     struct sigaction action{};
-    action.sa_handler = on_interrupt;
+    action.sa_sigaction = on_interrupt;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     sigaction(SIGINT, &action, &pythons_action);
   }
 
@@ -75,6 +84,15 @@ void check_signals() {
 }
 
 }  // namespace
+
+void bind_interrupts(nb::module_& /*module*/) {
+  main_thread = nb::cast<pthread_t>(nb::module_::import_("threading").attr("main_thread")().attr("ident"));
+  pthread_atfork(nullptr, nullptr, [] {
+    main_thread = pthread_self();
+    has_canceller = false;
+    state = State::Idle;
+  });
+}
 
 void run_blocking(const Device& device, const std::function<void()>& work) {
   const bool cancels = device.info().kind == DeviceKind::Cpu && state == State::Idle && interrupt_raises_here();

@@ -35,7 +35,7 @@ Grid grid_of(nb::handle threads, nb::handle groups, nb::handle block, std::uint6
   Grid grid{.counts_threads = !threads.is_none(), .shared_bytes = shared};
   if (grid.counts_threads) {
     grid.extent = extents_of(threads, "threads");
-  } else if (nb::isinstance<AnyBuffer>(groups)) {
+  } else if (!is_number(groups) && nb::isinstance<AnyBuffer>(groups)) {
     grid.from = nb::cast<AnyBuffer>(groups);
   } else if (!groups.is_none()) {
     grid.extent = extents_of(groups, "grid");
@@ -63,6 +63,18 @@ std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& 
     launch.arguments.push_back(arg(nb::cast<std::string>(name), std::move(*argument)));
   }
   return launch;
+}
+
+Work run(const Kernel& kernel, const Launch& launch) {
+  const nb::gil_scoped_release unlocked;
+  const Device device = kernel.device();
+  return {device.run(kernel, launch.grid, Arguments(launch.arguments)), device};
+}
+
+std::optional<Work> run_if_plain(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
+                                 nb::handle threads, nb::handle groups, nb::handle block, std::uint64_t shared) {
+  const std::optional<Launch> launch = plain_launch(positional, named, threads, groups, block, shared);
+  return launch ? std::optional(run(kernel, *launch)) : std::nullopt;
 }
 
 void bind_arguments(nb::module_& module) {
@@ -145,12 +157,9 @@ void bind_batches(nb::module_& module) {
 
 void bind_launches(nb::module_& module) {
   bind_arguments(module);
-  module.def(
-      "run",
-      [](const Kernel& kernel, const Launch& launch) {
-        return Work{kernel.device().run(kernel, launch.grid, Arguments(launch.arguments)), kernel.device()};
-      },
-      Unlocked());
+  module.def("run", run);
+  module.def("run_if_plain", run_if_plain, "kernel"_a, "positional"_a, "named"_a, "threads"_a.none(), "groups"_a.none(),
+             "block"_a.none(), "shared"_a);
   module.def("call", [](const Kernel& kernel, const Launch& launch) {
     Number result;
     run_blocking(kernel.device(), [&] { result = kernel.device().call(kernel, Arguments(launch.arguments)); });

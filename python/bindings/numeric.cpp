@@ -5,8 +5,6 @@
 namespace lanewise::python {
 namespace {
 
-using Items = const Output&;
-
 void bind_matrices(nb::module_& module) {
   nb::enum_<Activation>(module, "Activation")
       .value("none", Activation::None)

@@ -4,20 +4,8 @@ namespace lanewise::python {
 namespace {
 
 using namespace nb::literals;
-using Items = const Output&;
 
 void bind_operands(nb::module_& module) {
-  nb::class_<Output>(module, "Items")
-      .def(nb::init<>())
-      .def(nb::init<AnyBuffer>())
-      .def(
-          "__init__",
-          [](Output* self, nb::handle array, Element element) {
-            const std::span<std::byte> bytes = HostBytes(array, false).span();
-            new (self) Output(element, bytes.data(), bytes.size() / element.size);
-          },
-          nb::keep_alive<1, 2>());
-
   nb::class_<Place>(module, "Place")
       .def("__init__", [](Place* self, const Device& device, std::optional<Batch> batch, Items count) {
         new (self) Place{device, batch ? On(*batch) : On(device), count};
@@ -95,20 +83,32 @@ void bind_rearranging(nb::module_& module) {
   });
 }
 
-/// The commonest calls on buffers. A GPU ends them in a few microseconds, so they skip the general preparation.
+/// The commonest calls, on data that is ready. They may end in a few microseconds, so they skip the general
+/// preparation.
 void bind_short_cuts(nb::module_& module) {
-  module.def("sum_buffer", [](const AnyBuffer& in) {
-    std::uint64_t bits = 0;
-    run_blocking(in.device(), [&] { reduce(in, Output(in.element(), &bits, 1), Operator::Sum); });
-    return Number::load(*in.element().scalar, &bits);
+  module.def("plain_sum", [](Items in) {
+    std::uint64_t bits[2] = {};  // Room for the widest item, a complex number.
+    run_blocking(device_of(in), [&] { reduce(in, Output(in.element(), bits, 1), Operator::Sum); });
+    return Number::load(*in.element().scalar, bits);
   });
-  module.def("scan_buffer", [](const AnyBuffer& in, const AnyBuffer& out, bool exclusive) {
-    run_blocking(in.device(), [&] { exclusive ? exclusive_scan(in, Output(out)) : inclusive_scan(in, Output(out)); });
+  module.def("plain_scan", [](Items in, Items out, bool exclusive) {
+    run_blocking(device_of(in), [&] { exclusive ? exclusive_scan(in, out) : inclusive_scan(in, out); });
   });
-  module.def("sort_buffer", [](const AnyBuffer& keys) { run_blocking(keys.device(), [&] { sort(keys); }); });
+  module.def("plain_sort", [](Items keys) { run_blocking(device_of(keys), [&] { sort(keys); }); });
 }
 
 }  // namespace
+
+Output items_from(nb::handle object) {
+  if (object.is_none()) return {};
+  if (const AnyBuffer* buffer = nullptr; nb::try_cast(object, buffer, false)) return *buffer;
+  static const nb::handle dtype = PyUnicode_InternFromString("dtype");
+  static const nb::handle element_of =
+      nb::object(nb::module_::import_("lanewise._dtypes").attr("element_of")).release();
+  const auto element = nb::cast<Element>(element_of(nb::getattr(object, dtype)));
+  const std::span<std::byte> bytes = HostBytes(object, false).span();
+  return {element, bytes.data(), bytes.size() / element.size};
+}
 
 void bind_primitives(nb::module_& module) {
   bind_operands(module);

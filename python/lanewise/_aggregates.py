@@ -9,11 +9,10 @@ import numpy as np
 
 from lanewise import _arrow, _core
 from lanewise._buffer import Buffer
-from lanewise._call import NOTHING, items
 from lanewise._devices import DeviceLike, cpu, resolve
 from lanewise._dtypes import dtype_of_scalar
 from lanewise._errors import ArgumentError
-from lanewise._interchange import Data, plain, view_of
+from lanewise._interchange import Data, is_ready, plain, view_of
 
 Number = int | float
 Comparison = Literal["<", "<=", "==", "!=", ">=", ">"]
@@ -51,14 +50,14 @@ def _column_of(data: Data, field: str) -> _core.Column:
         return _core.Column(_arrow.capsules_of(data), field)
     if field:
         raise ArgumentError(f"only Arrow data has fields, so there is no {field!r}")
-    validity = NOTHING
+    validity = None
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
-        validity = items(np.packbits(~np.ma.getmaskarray(data), bitorder="little"))
+        validity = np.packbits(~np.ma.getmaskarray(data), bitorder="little")
         data = np.ma.getdata(data)
     view = view_of(data)
     if view.dtype == np.bool_:
         view = view.view(np.uint8)
-    return _core.Column(items(view if isinstance(view, Buffer) else plain(view)), validity)
+    return _core.Column(view if isinstance(view, Buffer) else plain(view), validity)
 
 
 @dataclass(frozen=True)
@@ -115,42 +114,51 @@ def _filter(where: Filter | None) -> tuple[_core.Filter | None, Column | None]:
     return _core.Filter(_COMPARISONS[comparison], value, by if column is None else column.raw), column
 
 
-def aggregate(data: Data, *names: Name, **options: Unpack[Options]) -> Aggregates:
-    """The named aggregates, or all five, in one pass. A stream is never held whole."""
-    if unknown := (options.keys() - Options.__optional_keys__) | (set(names) - _WANTED.keys()):
-        raise TypeError(f"unknown keywords or aggregates: {', '.join(sorted(unknown))}")
-    wanted = builtins.sum(_WANTED[name] for name in set(names) or _WANTED)
+def _find(data: Data, wanted: int, options: Options) -> _core.Aggregates:
+    if not options and is_ready(data) and data.dtype.kind != "b":
+        return _core.plain_aggregate(data, wanted)
+    if options and (unknown := options.keys() - Options.__optional_keys__):
+        raise TypeError(f"unknown keywords: {', '.join(sorted(unknown))}")
     device = None if options.get("device") is None else resolve(options["device"])
     keep, other = _filter(options.get("where"))
     name = options.get("field", "")
     if other is None and _arrow.is_arrow(data):
-        found = _core.aggregate_arrow(_arrow.capsules_of(data), _core.AggregateOptions(wanted, name, keep, device))
-    else:
-        column = _column_of(data, name)
-        place = device or column.device or cpu()
-        found = _core.aggregate_column(place, column, _core.AggregateOptions(wanted, "", keep, device))
+        return _core.aggregate_arrow(_arrow.capsules_of(data), _core.AggregateOptions(wanted, name, keep, device))
+    column = _column_of(data, name)
+    place = device or column.device or cpu()
+    return _core.aggregate_column(place, column, _core.AggregateOptions(wanted, "", keep, device))
+
+
+def aggregate(data: Data, *names: Name, **options: Unpack[Options]) -> Aggregates:
+    """The named aggregates, or all five, in one pass. A stream is never held whole."""
+    wanted = 0
+    for name in names or _WANTED:
+        if name not in _WANTED:
+            raise TypeError(f"the aggregates are {', '.join(_WANTED)}, not {name!r}")
+        wanted |= _WANTED[name]
+    found = _find(data, wanted, options)
     return Aggregates(found.count, found.sum, found.min, found.max, found.mean, found.unsigned)
 
 
 def sum(data: Data, **options: Unpack[Options]) -> Number | None:
     """Integers widen to 64 bits, and floats to doubles."""
-    return aggregate(data, "sum", **options).sum
+    return _find(data, _WANTED["sum"], options).sum
 
 
 def min(data: Data, **options: Unpack[Options]) -> Number | None:
     """NaN is skipped."""
-    return aggregate(data, "min", **options).min
+    return _find(data, _WANTED["min"], options).min
 
 
 def max(data: Data, **options: Unpack[Options]) -> Number | None:
     """NaN is skipped."""
-    return aggregate(data, "max", **options).max
+    return _find(data, _WANTED["max"], options).max
 
 
 def count(data: Data, **options: Unpack[Options]) -> int:
     """The rows that are not null."""
-    return aggregate(data, "count", **options).count
+    return _find(data, _WANTED["count"], options).count
 
 
 def mean(data: Data, **options: Unpack[Options]) -> float | None:
-    return aggregate(data, "mean", **options).mean
+    return _find(data, _WANTED["mean"], options).mean

@@ -7,7 +7,7 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._buffer import Buffer, from_host
-from lanewise._dtypes import Array, DType, dtype_of_type, element_of, scalars_in
+from lanewise._dtypes import Array, DType, dtype_of_type, element_of, native, scalars_in
 from lanewise._errors import ArgumentError, ArgumentTypeError
 from lanewise._interchange import is_plain, view_of, wrap
 
@@ -59,16 +59,16 @@ class Arguments:
             raise ArgumentTypeError(f"a kernel takes numbers, arrays and structs, not the text {value!r}")
 
         view = view_of(value)
-        element = element_of(view.dtype.newbyteorder("="))
+        element = element_of(native(view.dtype))
         if parameter is not None and element.scalar is None:
-            _check_fields(view.dtype.newbyteorder("="), parameter)
+            _check_fields(native(view.dtype), parameter)
         if isinstance(view, Buffer):
             self.has_borrowed |= view is not value
             return _core.memory_argument(view)
         if parameter is None or parameter.kind != "buffer":
             if view.ndim == 0 and view.dtype.kind in "biuf":
                 return view.item()
-            return _core.bytes_argument(np.asarray(view, view.dtype.newbyteorder("="), order="C"), element)
+            return _core.bytes_argument(np.asarray(view, native(view.dtype), order="C"), element)
         self.has_borrowed = True
         return _core.memory_argument(self._lend(view, parameter))
 

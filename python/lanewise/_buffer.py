@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import index
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from lanewise import _core, _dlpack
 from lanewise._devices import DeviceLike, resolve
-from lanewise._dtypes import Array, DType, element_of, exactly
+from lanewise._dtypes import Array, DType, element_of, exactly, native
 from lanewise._errors import ArgumentError
 
 Shape = tuple[int, ...]
@@ -22,7 +23,7 @@ class Buffer(_core.Memory):
     __slots__ = ("dtype", "shape")
 
     def __init__(self, memory: _core.Memory, dtype: DType, shape: Shape) -> None:
-        super().__init__(memory)
+        _core.Memory.__init__(self, memory)
         self.dtype = dtype
         self.shape = shape
 
@@ -86,7 +87,7 @@ class Buffer(_core.Memory):
         _core.fill(self, exactly(value, self.dtype))
 
     def copy(self) -> "Buffer":
-        copy = empty(self.shape, self.dtype, self.device)
+        copy = allocate(self.shape, self.dtype, self.device)
         _core.copy(copy, self)
         return copy
 
@@ -120,8 +121,8 @@ class Buffer(_core.Memory):
 def _layout(shape: ShapeLike, dtype: DTypeLike) -> tuple[DType, Shape]:
     """The axes of a dtype such as `(float32, 4)` join the shape, as in NumPy."""
     item = np.dtype(dtype)
-    extents = tuple(extent.__index__() for extent in (shape if isinstance(shape, Sequence) else (shape,)))
-    if min(extents, default=0) < 0 or math.prod(extents) * item.itemsize >= 2**63:
+    extents = (shape,) if type(shape) is int else tuple(map(index, shape if isinstance(shape, Sequence) else [shape]))
+    if (extents and min(extents) < 0) or math.prod(extents) * item.itemsize >= 2**63:
         raise ArgumentError(f"no buffer can have the shape {extents}")
     return item.base, extents + item.shape
 
@@ -134,13 +135,19 @@ def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32, device: DeviceLike = 
 def empty(shape: ShapeLike, dtype: DTypeLike = np.float32, device: DeviceLike = None) -> Buffer:
     """A buffer whose first contents are left open."""
     item, extents = _layout(shape, dtype)
-    return Buffer(_core.empty(resolve(device), element_of(item), math.prod(extents)), item, extents)
+    return allocate(extents, item, resolve(device))
+
+
+def allocate(shape: Shape, dtype: DType, device: _core.Device) -> Buffer:
+    """As `empty`, for the shape and dtype of something that exists."""
+    return Buffer(_core.empty(device, element_of(dtype), math.prod(shape)), dtype, shape)
 
 
 def from_host(array: Array, device: DeviceLike) -> Buffer:
     """A copy of an array of any strides and byte order."""
-    buffer = empty(array.shape, array.dtype.newbyteorder("="), device)
-    buffer.write(array)
+    dtype = native(array.dtype)
+    buffer = allocate(array.shape, dtype, resolve(device))
+    _core.write(buffer, np.asarray(array, dtype, order="C"))
     return buffer
 
 

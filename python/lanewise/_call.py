@@ -1,20 +1,19 @@
 """What every library call does around the bindings: it finds the device, and makes results that suit the inputs."""
 
 import math
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 import numpy as np
 
 from lanewise import _core
 from lanewise._batch import Batch
-from lanewise._buffer import Buffer, Shape, empty, zeros
+from lanewise._buffer import Buffer, Shape, allocate, empty, zeros
 from lanewise._devices import DeviceLike, cpu, resolve
-from lanewise._dtypes import Array, DType, element_of
+from lanewise._dtypes import Array, DType
 from lanewise._errors import ArgumentError, ArgumentTypeError
-from lanewise._interchange import Data, is_plain, plain, view_of
+from lanewise._interchange import Data, is_plain, is_ready, plain, view_of
 
 View = Buffer | Array
-NOTHING = _core.Items()
 
 
 class Where(TypedDict, total=False):
@@ -32,23 +31,28 @@ class Counted(Where, total=False):
 
 
 class Call:
+    __slots__ = ("_batch", "_borrows", "_count", "_on_device", "_strided", "device", "inputs", "place")
+
     def __init__(self, where: Where | Counted, *inputs: Data) -> None:
-        if unknown := where.keys() - Counted.__optional_keys__:
-            raise TypeError(f"unknown keywords: {', '.join(sorted(unknown))}")
-        self.inputs: list[Any] = [None if data is None else _plain_view(data) for data in inputs]
-        self._batch = where.get("batch")
-        self._count = cast(Counted, where).get("count")
-        buffer = next((view for view in self.inputs if isinstance(view, Buffer)), None)
-        self._on_device = buffer is not None or self._batch is not None
-        if self._batch is not None:
-            self.device = self._batch.device
-        elif where.get("device") is not None:
-            self.device = resolve(where["device"])
-        else:
-            self.device = cpu() if buffer is None else buffer.device
-        self.place = _core.Place(self.device, None if self._batch is None else self._batch.raw, items(self._count))
-        self._borrows = any(view is not data for view, data in zip(self.inputs, inputs, strict=True))
+        self.inputs: list[Any] = []
         self._strided: list[tuple[Array, Array]] = []
+        self._borrows = False
+        home = None
+        for data in inputs:
+            view = data if data is None or is_ready(data) else _plain_view(data)
+            self.inputs.append(view)
+            self._borrows |= view is not data
+            if home is None and isinstance(view, Buffer):
+                home = view.device
+
+        if where and (unknown := where.keys() - Counted.__optional_keys__):
+            raise TypeError(f"unknown keywords: {', '.join(sorted(unknown))}")
+        self._batch = batch = where.get("batch")
+        self._count = where.get("count")
+        self._on_device = home is not None or batch is not None
+        named = where.get("device") if batch is None else batch.device
+        self.device = (home or cpu()) if named is None else resolve(named)
+        self.place = _core.Place(self.device, None if batch is None else batch.raw, self._count)
 
     @property
     def is_recorded(self) -> bool:
@@ -104,10 +108,10 @@ class Call:
         return result.item() if out is None and not self.is_recorded else self.finish(result, out)
 
 
-def items(view: View | None) -> _core.Items:
-    if view is None:
-        return NOTHING
-    return _core.Items(view) if isinstance(view, Buffer) else _core.Items(view, element_of(view.dtype))
+def room_for(view: View) -> View:
+    """Flat memory for as many items, in the same place."""
+    shape = (view.size,)
+    return allocate(shape, view.dtype, view.device) if isinstance(view, Buffer) else _aligned(shape, view.dtype)
 
 
 def _plain_view(data: Data) -> View:

@@ -43,6 +43,11 @@ def dtype_of_scalar(scalar: Scalar) -> DType:
     return _DTYPES.get(scalar, np.dtype(np.uint64))
 
 
+def native(dtype: DType) -> DType:
+    """The same in this machine's byte order."""
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
 @cache
 def element_of(dtype: DType) -> _core.Element:
     if dtype.name == "bfloat16":
@@ -94,7 +99,7 @@ def scalars_in(dtype: DType, offset: int = 0) -> Iterator[tuple[int, DType]]:
 def exactly(values: object, dtype: DType) -> Array:
     """An array must already have that dtype, and Python's numbers must fit it."""
     if isinstance(values, np.ndarray | np.void):
-        if values.dtype.newbyteorder("=") != dtype:
+        if native(values.dtype) != dtype:
             raise ArgumentTypeError(f"expected the dtype {dtype}, not {values.dtype}; convert the array with astype")
         return np.asarray(values, dtype, order="C")
     if dtype not in _DTYPES.values():

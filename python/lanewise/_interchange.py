@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from lanewise import _arrow, _core, _dlpack
 from lanewise._buffer import Buffer, from_host
 from lanewise._devices import DeviceLike, cpu, resolve
-from lanewise._dtypes import Array, element_of, exactly
+from lanewise._dtypes import Array, element_of, exactly, native
 from lanewise._errors import ArgumentError, ArgumentTypeError
 
 Data = Any
@@ -49,8 +49,13 @@ def is_plain(array: Array) -> bool:
     return flags.c_contiguous and flags.aligned and array.dtype.isnative
 
 
+def is_ready(data: Data) -> bool:
+    """Whether the bindings can read and write the data with no preparation."""
+    return type(data) is Buffer or (type(data) is np.ndarray and data.flags.carray and data.dtype.isnative)
+
+
 def plain(array: Array) -> Array:
-    return array if is_plain(array) else np.array(array, array.dtype.newbyteorder("="), order="C")
+    return array if is_plain(array) else np.array(array, native(array.dtype), order="C")
 
 
 def wrap(data: Data) -> Buffer:
@@ -69,7 +74,7 @@ def upload(data: Data, dtype: DTypeLike | None = None, device: DeviceLike = None
     if dtype is not None and isinstance(data, list | tuple | range | int | float):
         return from_host(exactly(data, np.dtype(dtype)), device)
     view = view_of(data)
-    if dtype is not None and view.dtype.newbyteorder("=") != np.dtype(dtype):
+    if dtype is not None and native(view.dtype) != np.dtype(dtype):
         raise ArgumentTypeError(f"expected the dtype {np.dtype(dtype)}, not {view.dtype}; convert the array first")
     if isinstance(view, Buffer):
         return view.copy() if view.device == resolve(device) else from_host(view.numpy(), device)

@@ -97,9 +97,9 @@ class Kernel:
         """
         if threads is None and grid is None:
             raise ArgumentError("give threads=N or grid=N; a kernel that returns a value is run by call()", "grid")
-        launch = _core.plain_launch(positional, named, threads, grid, block, shared)
-        if launch is not None:
-            return _core.run(self.raw, launch)
+        ticket = _core.run_if_plain(self.raw, positional, named, threads, grid, block, shared)
+        if ticket is not None:
+            return ticket
         launch, arguments = self.prepare(positional, named, threads, grid, block, shared)
         ticket = _core.run(self.raw, launch)
         if arguments.has_borrowed:

@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise import _core
 from lanewise._buffer import Buffer, Shape
-from lanewise._call import Call, View, Where, items
+from lanewise._call import Call, View, Where
 from lanewise._errors import ArgumentError
 from lanewise._interchange import Data
 
@@ -79,7 +79,7 @@ def matmul(
     options.batch, options.alpha, options.beta, options.plain = math.prod(stack), alpha, beta, plain
     options.activation = _choice(_core.Activation, activation)
     result = _result(call, out, (*stack, m, n), left)
-    _core.matmul(call.place, items(left), items(right), items(result), items(offsets), m, n, k, options)
+    _core.matmul(call.place, left, right, result, offsets, m, n, k, options)
     return call.finish(result, out)
 
 
@@ -90,7 +90,7 @@ def _on_matrix(
     (matrix,) = call.inputs
     rows, columns = _matrix("x", matrix)
     result = _result(call, out, shape_of(rows, columns), matrix)
-    work(call.place, items(matrix), items(result), rows, columns)
+    work(call.place, matrix, result, rows, columns)
     return call.finish(result, out)
 
 
@@ -120,9 +120,7 @@ def pairwise_distance(
     call = Call(where, queries, train)
     rows, columns, dimensions = _point_counts(*call.inputs)
     result = _result(call, out, (rows, columns), call.inputs[0])
-    _core.pairwise_distance(
-        call.place, items(call.inputs[0]), items(call.inputs[1]), items(result), dimensions, squared
-    )
+    _core.pairwise_distance(call.place, call.inputs[0], call.inputs[1], result, dimensions, squared)
     return call.finish(result, out)
 
 
@@ -136,9 +134,7 @@ def nearest_neighbours(
     if not 0 <= k <= columns:
         raise ArgumentError(f"k is {k}, but train has {columns} points")
     indices, distances = call.new((rows, k), np.dtype(np.int64)), call.new((rows, k), first.dtype)
-    _core.nearest_neighbours(
-        call.place, items(first), items(second), items(indices), items(distances), dimensions, k, squared
-    )
+    _core.nearest_neighbours(call.place, first, second, indices, distances, dimensions, k, squared)
     return call.finish(indices), distances
 
 
@@ -151,7 +147,7 @@ class NeighbourGrid:
         self.shape = _matrix("positions", points)
         self.radius = radius
         self.device = call.device
-        self.raw = _core.NeighbourGrid(call.place, items(points), radius, self.shape[1])
+        self.raw = _core.NeighbourGrid(call.place, points, radius, self.shape[1])
         memory = self.raw.buffer()
         self.buffer = Buffer(memory, np.dtype("V1"), (memory.nbytes,))
         call.finish(points)
@@ -160,7 +156,7 @@ class NeighbourGrid:
         """Sorts as many new positions into the same memory."""
         where.setdefault("device", self.device)
         call = Call(where, positions)
-        self.raw.update(call.place, items(call.inputs[0]))
+        self.raw.update(call.place, call.inputs[0])
         call.finish(call.inputs[0])
 
     def order(self) -> Buffer:
@@ -189,10 +185,10 @@ def sph_density(
     points, weights = call.inputs
     result, weighing = _result(call, out, (weights.size,), weights), _choice(_core.SphKernel, kernel)
     if grid is not None and h in (None, grid.radius):
-        _core.grid_density(call.place, grid.raw, items(weights), items(result), weighing)
+        _core.grid_density(call.place, grid.raw, weights, result, weighing)
     elif grid is None and h is not None:
         dimensions = _matrix("positions", points)[1]
-        _core.sph_density(call.place, items(points), items(weights), items(result), h, weighing, dimensions)
+        _core.sph_density(call.place, points, weights, result, h, weighing, dimensions)
     else:
         raise ArgumentError("positions need an h, and a grid has its own")
     return call.finish(result, out)

@@ -12,11 +12,11 @@ from numpy.typing import DTypeLike
 
 from lanewise import _core
 from lanewise._buffer import Buffer, empty
-from lanewise._call import NOTHING, Call, Counted, View, Where, items
+from lanewise._call import Call, Counted, View, Where, room_for
 from lanewise._devices import resolve
 from lanewise._dtypes import DType
 from lanewise._errors import ArgumentError, ArgumentTypeError
-from lanewise._interchange import Data
+from lanewise._interchange import Data, is_ready
 
 Constants = Mapping[str, float] | None
 Bits = tuple[int, int] | None
@@ -55,7 +55,7 @@ def map(
     call = Call(where, x)
     (a,) = call.inputs
     result = call.output(out, a.shape, _or(dtype, a))
-    _core.map(call.place, items(a), items(result), _expression(expression, constants))
+    _core.map(call.place, a, result, _expression(expression, constants))
     return call.finish(result, out)
 
 
@@ -73,7 +73,7 @@ def zip(
     call = Call(where, x, y)
     a, b = call.inputs
     result = call.output(out, a.shape, _or(dtype, a))
-    _core.zip(call.place, items(a), items(b), items(result), _expression(expression, constants))
+    _core.zip(call.place, a, b, result, _expression(expression, constants))
     return call.finish(result, out)
 
 
@@ -83,7 +83,7 @@ def iota(
     """A buffer of `first + i * step`."""
     batch = where.get("batch")
     result = empty(size, dtype, resolve(where.get("device")) if batch is None else batch.device)
-    _core.iota(Call(where, result).place, items(result), first, step)
+    _core.iota(Call(where, result).place, result, first, step)
     return result
 
 
@@ -93,7 +93,7 @@ def gather(values: Data, indices: Data, *, out: Data = None, **where: Unpack[Cou
     source, places = call.inputs
     _require_flat("gather", source)
     result = call.output(out, places.shape, source.dtype)
-    _core.gather(call.place, items(source), items(places), items(result))
+    _core.gather(call.place, source, places, result)
     return call.finish(result, out)
 
 
@@ -103,7 +103,7 @@ def scatter(values: Data, indices: Data, out: Data, **where: Unpack[Counted]) ->
     source, places, _ = call.inputs
     result = call.output(out, (), source.dtype)
     _require_flat("scatter", result)
-    _core.scatter(call.place, items(source), items(places), items(result))
+    _core.scatter(call.place, source, places, result)
     return call.finish(result, out)
 
 
@@ -119,21 +119,19 @@ def reduce(
     **where: Unpack[Counted],
 ) -> Any:
     """`op` is `sum`, `min`, `max`, or an expression in `a` and `b`. Items are combined as `dtype`; integers wrap."""
-    if type(x) is Buffer and op == "sum" and dtype is None and out is None and not (transform or where):
-        return _core.sum_buffer(x)
+    if op == "sum" and dtype is None and out is None and not (transform or where) and is_ready(x):
+        return _core.plain_sum(x)
     call = Call(where, x)
     (a,) = call.inputs
     result = call.number(_or(dtype, a), out)
-    _core.reduce(
-        call.place, items(a), items(result), _operator(op, identity, constants), _expression(transform, constants)
-    )
+    _core.reduce(call.place, a, result, _operator(op, identity, constants), _expression(transform, constants))
     return call.finish_number(result, out)
 
 
 def _find_extreme(x: Data, greatest: bool, transform: _core.Expression, where: Counted) -> Any:
     call = Call(where, x)
     result = call.number(_INDEX)
-    _core.find_extreme(call.place, items(call.inputs[0]), items(result), greatest, transform)
+    _core.find_extreme(call.place, call.inputs[0], result, greatest, transform)
     return call.finish_number(result)
 
 
@@ -158,16 +156,18 @@ class ScanOptions(Counted, total=False):
 
 
 def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
-    if type(x) is Buffer and op == "sum" and len(options) == 1 and type(target := options.get("out")) is Buffer:
-        _core.scan_buffer(x, target, exclusive)
-        return target
+    if op == "sum" and len(options) == ("out" in options) and is_ready(x):
+        target = options["out"] if options else room_for(x)
+        if type(target) is type(x) and is_ready(target):
+            _core.plain_scan(x, target, exclusive)
+            return target
     initial, heads = options.pop("initial", None), options.pop("heads", None)
     dtype, out = options.pop("dtype", None), options.pop("out", None)
     operator = _operator(op, options.pop("identity", None), options.pop("constants", None))
     call = Call(options, x, heads)
     a, starts = call.inputs
     result = call.output(out, (a.size,), _or(dtype, a))
-    _core.scan(call.place, items(a), items(result), exclusive, operator, initial, items(starts))
+    _core.scan(call.place, a, result, exclusive, operator, initial, starts)
     return call.finish(result, out)
 
 
@@ -186,7 +186,7 @@ def _sort(columns: tuple[Data, ...], descending: bool, bits: Bits, in_place: boo
     for index, view in enumerate(call.inputs):
         _require_flat("sort", view)
         views.append(call.output(columns[index], (), view.dtype) if in_place else call.copy_of(view))
-    _core.sort(call.place, items(views[0]), items(views[1]) if views[1:] else NOTHING, descending, bits or (0, None))
+    _core.sort(call.place, views[0], views[1] if views[1:] else None, descending, bits or (0, None))
     return [call.finish(view, columns[index] if in_place else None) for index, view in enumerate(views)]
 
 
@@ -194,9 +194,9 @@ def sort(
     keys: Data, *, descending: bool = False, bits: Bits = None, in_place: bool = False, **where: Unpack[Counted]
 ) -> Any:
     """Stable, with NaN last. Only `bits = (begin, end)` of integer keys decide the order, if it is given."""
-    if type(keys) is Buffer and len(keys.shape) == 1 and not (descending or bits or where):
+    if not (descending or bits or where) and is_ready(keys) and len(keys.shape) == 1:
         result = keys if in_place else keys.copy()
-        _core.sort_buffer(result)
+        _core.plain_sort(result)
         return result
     return _sort((keys,), descending, bits, in_place, where)[0]
 
@@ -227,7 +227,7 @@ def argsort(
     (a,) = call.inputs
     _require_flat("argsort", a)
     result = call.output(out, a.shape, np.dtype(dtype))
-    _core.argsort(call.place, items(a), items(result), descending, bits or (0, None))
+    _core.argsort(call.place, a, result, descending, bits or (0, None))
     return call.finish(result, out)
 
 
@@ -250,9 +250,9 @@ def select(x: Data, by: Data | str, *, constants: Constants = None, kept: Data =
     a, mask = call.inputs
     result, count = call.new((a.size,), a.dtype), _count_for(call, kept)
     if isinstance(by, str):
-        _core.select_if(call.place, items(a), _expression(by, constants), items(result), items(count))
+        _core.select_if(call.place, a, _expression(by, constants), result, count)
     else:
-        _core.select(call.place, items(a), items(mask), items(result), items(count))
+        _core.select(call.place, a, mask, result, count)
     return _cut(call, result, count, kept)
 
 
@@ -262,7 +262,7 @@ def run_length_encode(x: Data, *, kept: Data = None, **where: Unpack[Counted]) -
     (a,) = call.inputs
     count = _count_for(call, kept)
     values, lengths = call.new((a.size,), a.dtype), call.new((a.size,), _INDEX)
-    _core.run_length_encode(call.place, items(a), items(values), items(lengths), items(count))
+    _core.run_length_encode(call.place, a, values, lengths, count)
     return _cut(call, values, count, kept), _cut(call, lengths, count, kept)
 
 
@@ -278,5 +278,5 @@ def histogram(
     """Counts in equal bins over `range`. Without one, an integer is its own bin's index."""
     call = Call(where, x)
     result = call.output(out, (bins,), np.dtype(dtype))
-    _core.histogram(call.place, items(call.inputs[0]), items(result), range)
+    _core.histogram(call.place, call.inputs[0], result, range)
     return call.finish(result, out)

@@ -81,8 +81,47 @@ def test_cupy_on_a_stream_of_its_own(add):
         add(x, x.size, grid=1)
         assert bool((x == 201).all())
         assert cupy.from_dlpack(lw.sort(cupy.array([3, 1, 2]))).tolist() == [1, 2, 3]
+        buffer = lw.zeros(50_000, device="cuda")
+        add(buffer, buffer.size, grid=1)
+        shared = cupy.from_dlpack(buffer)
+        assert bool((shared == 200).all()) and shared.data.ptr == buffer.address
+        cupy.RawKernel(f'extern "C" {SLOW_ADD}', "add")((1,), (32,), (x, np.int32(x.size)))
+        assert lw.min(x) == 401
     with pytest.raises(ValueError, match="contiguous"):
         add(x[::2], 1, grid=1)
+
+
+def test_a_tensors_memory_lasts_as_long_as_its_buffer(add):
+    torch = pytest.importorskip("torch")
+    buffer = lw.wrap(torch.ones(50_000, device="cuda")[8:])
+    add(buffer, buffer.size, grid=1)
+    shared = torch.from_dlpack(buffer)
+    del buffer
+    others = [torch.zeros(50_000, device="cuda") for _ in range(4)]
+    assert bool((shared == 201).all()) and not any(other.any() for other in others)
+
+
+def test_library_calls_write_into_a_tensor(add):
+    torch = pytest.importorskip("torch")
+    with torch.cuda.stream(torch.cuda.Stream()):
+        keys = torch.randperm(1_000_000, device="cuda", dtype=torch.int32)
+        assert lw.sort(keys, in_place=True) is keys
+        assert torch.equal(keys, torch.arange(1_000_000, device="cuda", dtype=torch.int32))
+        totals = torch.empty_like(keys)
+        lw.inclusive_scan(keys, out=totals)
+        assert torch.equal(totals, keys.cumsum(0, dtype=torch.int32))
+    on_host = torch.tensor([3, 1, 2])
+    assert lw.sort(on_host, in_place=True).tolist() == [1, 2, 3]
+
+
+def test_jax_waits_and_is_waited_for(add):
+    jax = pytest.importorskip("jax")
+    buffer = lw.zeros(50_000, device="cuda")
+    add(buffer, buffer.size, grid=1)
+    shared = jax.numpy.from_dlpack(buffer)
+    assert shared.min() == 200 and shared.unsafe_buffer_pointer() == buffer.address
+    slow = jax.lax.fori_loop(0, 2000, lambda _, x: x + 1, shared)
+    assert lw.min(slow) == 2200 and lw.wrap(slow).address == slow.unsafe_buffer_pointer()
 
 
 def test_jax_arrays_are_never_written(add):

@@ -45,6 +45,20 @@ def test_ctrl_c_stops_a_wait_and_the_device_goes_on(wait):
     assert run(code) == "3"
 
 
+def test_ctrl_c_stops_a_kernel_beside_the_handler_of_polars():
+    pytest.importorskip("polars")
+    code = """
+    import polars
+    spin(np.ones(1, np.int32), grid=8)
+    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+    try:
+        spin(np.zeros(1, np.int32), grid=8)
+    except KeyboardInterrupt:
+        print("stopped")
+    """
+    assert run(code) == "stopped"
+
+
 def test_a_forked_child_works_or_says_why_not(device):
     code = """
     import warnings
