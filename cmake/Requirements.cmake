@@ -6,7 +6,7 @@ set(needs fmt/core.h=libfmt-dev vulkan/vulkan_core.h=libvulkan-dev xxhash.h=libx
 if(LANEWISE_COMPILER)
   list(APPEND needs llvm/IR/Module.h=llvm-22-dev clang/Frontend/CompilerInstance.h=libclang-22-dev
        lld/Common/Driver.h=liblld-22-dev spirv/unified1/spirv.hpp=spirv-headers zlib.h=zlib1g-dev zstd.h=libzstd-dev
-       libclang-cpp.so=libclang-cpp22-dev clang++=clang-22 nvptx64--.bc=libclc-22)
+       libclang-cpp.so=libclang-cpp22-dev clang++=clang-22)
 endif()
 
 set(missing "")

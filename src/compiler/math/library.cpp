@@ -14,20 +14,8 @@ std::span<const EmbeddedFile> math_bitcode();
 }
 
 namespace lanewise::compiler {
-namespace {
 
 using namespace llvm;
-
-/// OpenCL's overloads have C++ names.
-std::string libclc_name(StringRef name, FunctionType* type) {
-  std::string mangled = fmt::format("_Z{}{}", name.size(), name.str());
-  for (llvm::Type* parameter : type->params()) {
-    mangled += parameter->isFloatTy() ? 'f' : parameter->isDoubleTy() ? 'd' : 'i';
-  }
-  return mangled;
-}
-
-}  // namespace
 
 Module& MathLibrary::open(StringRef file) {
   for (const auto& [name, source] : sources_) {
@@ -46,16 +34,10 @@ Function* MathLibrary::declare(StringRef name, FunctionType* type) {
   llvm::Type* real = type->getParamType(0);
   // The two builds of a routine have different names, since a device may fuse one type and not the other.
   const bool fused = support_.fuses(*real);
-  std::string symbol =
+  const std::string symbol =
       fmt::format("lw_{}_{}_f{}", fused ? "fused" : "unfused", name.str(), real->getScalarSizeInBits());
-  if (open(fused ? "fused.bc" : "unfused.bc").getFunction(symbol) == nullptr) symbol = libclc_name(name, type);
+  if (open(fused ? "fused.bc" : "unfused.bc").getFunction(symbol) == nullptr) internal_error("no routine " + symbol);
   return cast<Function>(module_.getOrInsertFunction(symbol, type).getCallee());
-}
-
-void MathLibrary::link_open_sources() {
-  for (auto& [name, source] : std::exchange(sources_, {})) {
-    if (Linker::linkModules(module_, std::move(source), Linker::LinkOnlyNeeded)) internal_error("cannot link math");
-  }
 }
 
 std::vector<Function*> MathLibrary::link() {
@@ -63,11 +45,8 @@ std::vector<Function*> MathLibrary::link() {
   for (const Function& function : module_) {
     if (!function.isDeclaration()) old.insert(&function);
   }
-  link_open_sources();
-  // Lanewise's routines may call libclc's too.
-  if (any_of(module_, [](const Function& f) { return f.isDeclaration() && f.getName().starts_with("_Z"); })) {
-    open("libclc.bc");
-    link_open_sources();
+  for (auto& [name, source] : std::exchange(sources_, {})) {
+    if (Linker::linkModules(module_, std::move(source), Linker::LinkOnlyNeeded)) internal_error("cannot link math");
   }
   adopt_declarations(module_);
   std::vector<Function*> added;

@@ -9,7 +9,7 @@
 
 namespace lanewise::compiler {
 
-/// Gives a kernel's module the routines that it asks for: Lanewise's own where there is one, else libclc's.
+/// Gives a kernel's module the routines that it asks for, from the bitcode of routines/.
 class MathLibrary {
  public:
   MathLibrary(llvm::Module& module, const MathSupport& support) : module_(module), support_(support) {}
@@ -22,7 +22,6 @@ class MathLibrary {
 
  private:
   llvm::Module& open(llvm::StringRef file);
-  void link_open_sources();
 
   llvm::Module& module_;
   MathSupport support_;

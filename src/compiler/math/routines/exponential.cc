@@ -1,4 +1,4 @@
-// Exponentials, logarithms and the functions made from them.
+// Exponentials, and the functions made from them.
 #include "exponential.hpp"
 
 namespace lanewise::routines {
@@ -42,31 +42,23 @@ T exp2(T x) {
   return scale.apply(exp2_near_zero(x - scale.exponent()));
 }
 
-/// (ln(1 + f) - f) / f, for a fraction that `split` gave.
-float log_tail(float f) {
-  return f * polynomial(f, -0.49999988F, 0.33333325F, -0.250016F, 0.20002002F, -0.16608754F, 0.1418115F, -0.13244762F,
-                        0.12909202F, -0.076235786F);
+template <typename T>
+T exp10(T x) {
+  return exp_of_pair(pair_of<T>(0x1.26bb1bbb55516p+1, -0x1.f48ad494ea3e9p-53) * x);
 }
 
-float log(float x) {
-  const auto [f, exponent] = split(x);
-  return finish_log(x, mad(exponent, kLn2<float>.high, f + mad(f, log_tail(f), exponent * kLn2<float>.low)));
-}
-
-double log(double x) {
-  const auto [f, exponent] = split(x);
-  const double s = f / (2 + f);
-  const double z = s * s;
-  // 2 s = f - h + s h, which keeps the division's error out of the leading terms.
-  const double h = 0.5 * f * f;
-  const double small = mad(s, polynomial(z, h, 2. / 3, log_ratio_tail(z)), exponent * kLn2<double>.low);
-  return finish_log(x, mad(exponent, kLn2<double>.high, f - (h - small)));
-}
-
-float log2(float x) {
-  constexpr float kLog2ELow = 0x1.4ae0cp-26F;
-  const auto [f, exponent] = split(x);
-  return finish_log(x, exponent + mad(f, kLog2E<float>, f * mad(log_tail(f), kLog2E<float>, kLog2ELow)));
+/// 2^n e^r - 1 is 2^n (1 - 2^-n + r + ...), whose first terms add up exactly.
+template <typename T>
+T expm1(T x) {
+  constexpr T kLeast = kSingle<T> ? -18 : -38;
+  const T bounded = pick(x < kLeast, kLeast, clamp(x, kExpLimit<T>));
+  const Scale<T> scale(bounded, kLog2E<T>);
+  const T r_high = mad(scale.exponent(), -kLn2<T>.high, bounded);
+  const T r_low = scale.exponent() * -kLn2<T>.low;
+  const T r = r_high + r_low;
+  const T inverse = Scale<T>(clamp(scale.exponent(), T{64}), -1).apply(1);
+  const Pair<T> linear = ordered_sum(1 - inverse, r_high);
+  return with_sign(scale.apply(linear.high + (linear.low + mad(r * r, exp_tail(r), r_low))), x);
 }
 
 template <typename T>
@@ -123,8 +115,8 @@ float erf(float x) {
 LW_EXPORT(1, exp, exp)
 LW_EXPORT_1(exp_from_exp2, f32, float, exp_from_exp2)
 LW_EXPORT(1, exp2, exp2)
-LW_EXPORT(1, log, log)
-LW_EXPORT_1(log2, f32, float, log2)
+LW_EXPORT(1, exp10, exp10)
+LW_EXPORT(1, expm1, expm1)
 LW_EXPORT(2, pow, pow)
 LW_EXPORT(1, tanh, tanh)
 LW_EXPORT_1(tanh_from_exp2, f32, float, tanh_from_exp2)

@@ -100,6 +100,40 @@ inline double log_ratio_tail(double z) {
                     0.15386757339315793, 0.1325681751985698, 0.13196331086812904);
 }
 
+/// (ln(1 + f) - f) / f, for a fraction that `split` gave.
+inline float log_tail(float f) {
+  return f * polynomial(f, -0.49999988F, 0.33333325F, -0.250016F, 0.20002002F, -0.16608754F, 0.1418115F, -0.13244762F,
+                        0.12909202F, -0.076235786F);
+}
+
+/// The natural logarithm, with `nudge` added among its smallest terms.
+inline float log_of(Split<float> x, float nudge = -0.F) {
+  const auto [f, exponent] = x;
+  return mad(exponent, kLn2<float>.high, f + mad(f, log_tail(f), mad(exponent, kLn2<float>.low, nudge)));
+}
+
+inline double log_of(Split<double> x, double nudge = -0.) {
+  const auto [f, exponent] = x;
+  const double s = f / (2 + f);
+  const double z = s * s;
+  // 2 s = f - h + s h, which keeps the division's error out of the leading terms.
+  const double h = 0.5 * f * f;
+  const double small = mad(s, polynomial(z, h, 2. / 3, log_ratio_tail(z)), mad(exponent, kLn2<double>.low, nudge));
+  return mad(exponent, kLn2<double>.high, f - (h - small));
+}
+
+/// Nearer to 1 than this, a pair holds too few bits of its logarithm, and the start of a series holds them all.
+template <typename T>
+inline constexpr T kSeriesLimit = power_of_two<T>(-kFraction<T> / 2 - 3);
+
+/// ln(x * 2^exponent).
+template <typename T>
+T log_of(Pair<T> x, T exponent = 0) {
+  const Split<T> parts = split(x.high);
+  const T nudge = rough_divide(x.low, x.high);
+  return finish_log(x.high, log_of(Split<T>{parts.fraction, parts.exponent + exponent}, nudge));
+}
+
 /// The natural logarithm of a positive, finite number, with about eleven bits more than T has.
 template <typename T>
 Pair<T> log_as_pair(T x) {

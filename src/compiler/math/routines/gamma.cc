@@ -1,4 +1,4 @@
-// libclc's tgamma is exp(lgamma(x)), which loses up to ten bits.
+// The gamma function and its logarithm.
 #include "exponential.hpp"
 
 namespace lanewise::routines {
@@ -25,12 +25,25 @@ double stirling_tail(double z) {
                     0.000834998634878386, -0.0015985046458675358);
 }
 
-/// By gamma(x + 1) = x gamma(x). Each factor is exact.
+/// (ln gamma(2 + f) - f psi(2)) / f^2 for |f| <= 1/2.
+float log_gamma_tail(float f) {
+  return polynomial(f, 0.32246703F, -0.0673523F, 0.020581314F, -0.0073859217F, 0.0028811533F, -0.001186781F,
+                    0.0005653221F, -0.0002528872F);
+}
+
+double log_gamma_tail(double f) {
+  return polynomial(f, 0.32246703342411326, -0.0673523010531981, 0.020580808427775703, -0.007385551028672685,
+                    0.0028905103313098908, -0.0011927539117954997, 0.0005096695081718064, -0.0002231547552959164,
+                    9.945777384767456e-05, -4.492629558429882e-05, 2.050480617954275e-05, -9.438850943844798e-06,
+                    4.388187117857776e-06, -2.0433225348927403e-06, 9.118752540208581e-07, -4.338361079010473e-07,
+                    2.866262008465502e-07, -1.3098959996123447e-07);
+}
+
+/// What gamma(x + 1) = x gamma(x) gathers between x and the number nearest to `base` that is whole steps from it.
 template <typename T>
-T gamma_by_steps(T x) {
-  const T n = nearest(x);
-  const bool down = n >= 1;
-  const int count = static_cast<int>(pick(down, n - 1, 1 - n));
+Pair<T> product_of_steps(T x, T base) {
+  const bool down = nearest(x) >= base;
+  const int count = static_cast<int>(abs(nearest(x) - base));
   T factor = pick(down, x - 1, x);
   Pair<T> product{1, 0};
 #pragma nounroll
@@ -38,26 +51,58 @@ T gamma_by_steps(T x) {
     product = product * factor;
     factor += pick(down, T{-1}, T{1});
   }
-  const T steps = with_sign(product.high + product.low, product.high);
-  return pick(down, steps, T{1}) / (inverse_gamma(x - n) * pick(down, T{1}, steps));
+  return product;
+}
+
+template <typename T>
+T gamma_by_steps(T x) {
+  const bool down = nearest(x) >= 1;
+  const Pair<T> product = product_of_steps(x, T{1});
+  const T steps = with_sign(rounded(product), product.high);
+  return pick(down, steps, T{1}) / (inverse_gamma(x - nearest(x)) * pick(down, T{1}, steps));
+}
+
+/// In pairs, since the two logarithms cancel near 1.
+template <typename T>
+T log_gamma_by_steps(T x) {
+  constexpr Pair<T> kSlope = pair_of<T>(0x1.b0ee6072093cep-2, 0x1.6cb90701fbfabp-58);
+  const T f = x - nearest(x);
+  const Pair<T> near_two = ordered_sum(kSlope.high, mad(f, log_gamma_tail(f), kSlope.low)) * f;
+  const Pair<T> product = product_of_steps(x, T{2});
+  const T size = abs(product.high);
+  const T nudge = pick(size > kSeriesLimit<T>, rough_divide(product.low, product.high), T{0});
+  const Pair<T> steps = log_as_pair(size) + Pair<T>{nudge, 0};
+  return rounded(near_two + steps * pick(nearest(x) >= 2, T{1}, T{-1}));
+}
+
+template <typename T>
+Pair<T> log_gamma_by_stirling(T x) {
+  // ln(sqrt(2 pi)) - 1/2.
+  constexpr Pair<T> kConstant{0.375, static_cast<T>(0.04393853320467274178)};
+  const T a = abs(x);
+  const T inverse = 1 / clamp(a, T{0x1p60});
+  const Pair<T> rest = ordered_sum(kConstant.high, mad(inverse, stirling_tail(inverse * inverse), kConstant.low));
+  const Pair<T> leading = (log_as_pair(a) + Pair<T>{-1, 0}) * (a - T{0.5});
+  if (leading.high == kInfinity<T>) return {leading.high, 0};
+  if (x > 0) return leading + rest;
+  // Reflection, with sin(pi f) / pi = f / (gamma(1 + f) gamma(1 - f)).
+  const T f = x - nearest(x);
+  return (leading + rest + log_as_pair(a * abs(f) * inverse_gamma(f) * inverse_gamma(-f))) * T{-1};
 }
 
 template <typename T>
 T gamma_by_stirling(T x) {
-  constexpr Pair<T> kLogSqrtTwoPi{0.875, static_cast<T>(0.04393853320467274178)};
-  const T a = clamp(abs(x), T{200});
-  const T inverse = 1 / a;
-  const Pair<T> rest =
-      ordered_sum(kLogSqrtTwoPi.high, mad(inverse, stirling_tail(inverse * inverse), kLogSqrtTwoPi.low));
-  Pair<T> log = log_as_pair(a) * (a - T{0.5}) + Pair<T>{-a, 0} + rest;
-  T sign = 1;
-  if (x < 0) {
-    // Reflection, with sin(pi f) / pi = f / (gamma(1 + f) gamma(1 - f)).
-    const T f = x - nearest(x);
-    log = (log + log_as_pair(a * abs(f) * inverse_gamma(f) * inverse_gamma(-f))) * T{-1};
-    sign = pick(nearest(nearest(x) / 2) * 2 == nearest(x), f, -f);
-  }
+  const Pair<T> log = log_gamma_by_stirling(pick(x > 200, T{200}, x));
+  const T f = x - nearest(x);
+  const T sign = pick(x > 0, T{1}, pick(nearest(nearest(x) / 2) * 2 == nearest(x), f, -f));
   return with_sign(exp_of_pair(ordered_sum(log.high, log.low)), sign);
+}
+
+template <typename T>
+T lgamma(T x) {
+  if (!is_finite(x)) return abs(x);
+  if (x <= 0 && nearest(x) == x) return kInfinity<T>;
+  return abs(x) < T{7.5} ? log_gamma_by_steps(x) : rounded(log_gamma_by_stirling(x));
 }
 
 template <typename T>
@@ -69,5 +114,6 @@ T tgamma(T x) {
 }  // namespace
 
 LW_EXPORT(1, tgamma, tgamma)
+LW_EXPORT(1, lgamma, lgamma)
 
 }  // namespace lanewise::routines

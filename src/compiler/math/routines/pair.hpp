@@ -12,6 +12,15 @@ struct Pair {
   T low;
 };
 
+/// A constant, given as a pair of doubles.
+template <typename T>
+constexpr Pair<T> pair_of(double high, double low) {
+  return {static_cast<T>(high), static_cast<T>(high - static_cast<T>(high) + low)};
+}
+
+template <typename T>
+inline constexpr Pair<T> kPi = pair_of<T>(0x1.921fb54442d18p+1, 0x1.1a62633145c07p-53);
+
 template <typename T>
 Pair<T> exact_sum(T a, T b) {
   const T sum = a + b;
@@ -62,6 +71,20 @@ Pair<T> operator/(Pair<T> a, Pair<T> b) {
   const T estimate = a.high * inverse;
   const Pair<T> back = b * estimate;
   return {estimate, (a.high - back.high - back.low + a.low) * inverse};
+}
+
+/// It corrects the device's own root, which need not be rounded rightly.
+template <typename T>
+Pair<T> root_of(Pair<T> a) {
+  const T estimate = sqrt(a.high);
+  const Pair<T> back = exact_product(estimate, estimate);
+  const T correction = rough_divide(a.high - back.high - back.low + a.low, 2 * estimate);
+  return {estimate, pick(estimate > 0, correction, T{0})};
+}
+
+template <typename T>
+T rounded(Pair<T> a) {
+  return a.high + a.low;
 }
 
 }  // namespace lanewise::routines

@@ -101,6 +101,13 @@ bool is_ordinary(T x) {
   return (bits_of(x) & ~kSignBit<T>)-1 < bits_of(kInfinity<T>) - 1;
 }
 
+/// The power of two that brings a magnitude near 2^30, where its square and the errors in that are normal numbers.
+template <typename T>
+int shift_to_moderate(T magnitude) {
+  const int shift = 30 + kBias<T> - static_cast<int>(bits_of(magnitude) >> kFraction<T>);
+  return pick(shift < kBias<T>, shift, kBias<T> - 1);
+}
+
 /// `a * b + c`, rounded once where that is cheap.
 template <typename T>
 T mad(T a, T b, T c) {

@@ -93,6 +93,12 @@ T flip_sign(T x, Bits<T> flip) {
   return from_bits<T>(bits_of(x) ^ (flip & kSignBit<T>));
 }
 
+/// The sine of a reduced angle and some quadrants.
+template <typename T>
+T in_quadrant(T sine, T cosine, Bits<T> quadrant) {
+  return flip_sign(pick((quadrant & 1) != 0, cosine, sine), quadrant << (8 * sizeof(T) - 2));
+}
+
 /// The sine, `ahead` quadrants further on. A kernel that takes both sine and cosine shares all but the last line.
 template <typename T>
 T wave(T angle, unsigned ahead) {
@@ -100,9 +106,7 @@ T wave(T angle, unsigned ahead) {
   const T r = kFused ? rest.high : rest.high + rest.low;
   const T z = r * r;
   const T sine = mad(z * sine_tail(z), r, r);
-  const T cosine = mad(z, cosine_tail(z), T{1});
-  const Bits<T> quadrant = start + ahead;
-  return flip_sign(pick((quadrant & 1) != 0, cosine, sine), quadrant << (8 * sizeof(T) - 2));
+  return in_quadrant(sine, mad(z, cosine_tail(z), T{1}), start + ahead);
 }
 
 template <typename T>
@@ -127,10 +131,36 @@ T tan(T x) {
   return flip_sign(high + low, bits_of(x) ^ quadrant << (8 * sizeof(T) - 1));
 }
 
+/// sin(pi x), `ahead` quadrants further on. Whole quadrants come off exactly.
+template <typename T>
+T wave_of_half_turns(T x, unsigned ahead) {
+  constexpr T kPiSquared = static_cast<T>(9.869604401089358);
+  const T within_turn = mad(nearest(x * T{0.5}), T{-2}, x);
+  const T shifted = mad(within_turn, T{2}, kRounder<T>);
+  const T r = mad(shifted - kRounder<T>, T{-0.5}, within_turn);
+  const T z = r * r * kPiSquared;
+  const T sine = mad(r, kPi<T>.high, r * mad(z * sine_tail(z), kPi<T>.high, kPi<T>.low));
+  return in_quadrant(sine, mad(z, cosine_tail(z), T{1}), bits_of(shifted) + ahead);
+}
+
+template <typename T>
+T sinpi(T x) {
+  const T sine = wave_of_half_turns(x, 0);
+  return pick(sine == 0, with_sign(sine, x), sine);
+}
+
+/// Adding zero turns -0 into 0.
+template <typename T>
+T cospi(T x) {
+  return wave_of_half_turns(x, 1) + T{0};
+}
+
 }  // namespace
 
 LW_EXPORT(1, sin, sin)
 LW_EXPORT(1, cos, cos)
 LW_EXPORT(1, tan, tan)
+LW_EXPORT(1, sinpi, sinpi)
+LW_EXPORT(1, cospi, cospi)
 
 }  // namespace lanewise::routines
