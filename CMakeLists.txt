@@ -27,6 +27,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  # A parent project that chooses no build type should still get a fast library.
+  string(PREPEND CMAKE_CXX_FLAGS "-O2 -DNDEBUG ")
 endif()
 
 include(cmake/Requirements.cmake)
@@ -36,8 +39,6 @@ find_package(fmt REQUIRED)
 find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
-# A parent project that chooses no build type would otherwise get primitives that are tens of times slower.
-add_compile_options($<$<CONFIG:>:-O2> $<$<CONFIG:>:-DNDEBUG>)
 
 add_subdirectory(src/core)
 if(LANEWISE_COMPILER)

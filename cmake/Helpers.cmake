@@ -17,32 +17,39 @@ function(lanewise_sanitize target)
   endif()
 endfunction()
 
-# lanewise_precompile(NAME HEADERS <system headers>... OPTIONS <flags>...) makes a target NAME to link, which gives a
-# precompiled header under Clang. CMake's own would hold the checkout's path, and ccache could then share nothing between
-# two checkouts. OPTIONS must hold the optimization level and system include folders of the targets that use it.
+# lanewise_precompile(NAME HEADERS <system headers>... OPTIONS <flags>...) makes a target NAME to link, which puts those
+# headers before every source, precompiled where it can. CMake's own way would hold the checkout's path, and ccache could
+# then share nothing between two checkouts. OPTIONS must hold the optimization level and system include folders of the
+# targets that use it.
 function(lanewise_precompile name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HEADERS;OPTIONS")
   add_library(${name} INTERFACE)
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang" OR NOT PROJECT_IS_TOP_LEVEL)
-    return()
-  endif()
-  set(output ${PROJECT_BINARY_DIR}/${name}.pch)
+  set(header ${PROJECT_BINARY_DIR}/${name}.hpp)
+  list(TRANSFORM arg_HEADERS REPLACE "(.+)" "#include <\\1>\n" OUTPUT_VARIABLE lines)
+  string(JOIN "" text ${lines})
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}")
-  list(TRANSFORM arg_HEADERS REPLACE "(.+)" "#include <\\1>\n" OUTPUT_VARIABLE lines)
-  string(JOIN "" text "#pragma clang system_header\n" ${lines})
-  file(CONFIGURE OUTPUT ${output}.in CONTENT "${text}")
-  add_custom_command(
-    OUTPUT ${output}
-    COMMAND ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden
-            ${arg_OPTIONS} -w -fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header - -o ${output}
-            < ${output}.in
-    DEPENDS ${output}.in ${CMAKE_CXX_COMPILER}
-    WORKING_DIRECTORY /
-    COMMENT "Precompiling ${name}")
-  add_custom_target(${name}_file DEPENDS ${output})
-  add_dependencies(${name} ${name}_file)
-  target_compile_options(${name} INTERFACE "SHELL:-include-pch \"${output}\"")
+  set(compile ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden
+              ${arg_OPTIONS} -w)
+
+  # Clang refuses a precompiled header made with other flags, which a parent project may add. GCC passes over it.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND PROJECT_IS_TOP_LEVEL)
+    set(output ${PROJECT_BINARY_DIR}/${name}.pch)
+    string(PREPEND text "#pragma clang system_header\n")
+    list(APPEND compile -fpch-instantiate-templates -Xclang -fno-pch-timestamp -x c++-header - -o ${output} < ${header})
+    target_compile_options(${name} INTERFACE "SHELL:-include-pch \"${output}\"")
+  else()
+    set(output ${header}.gch)
+    list(APPEND compile -x c++-header ${header} -o ${output})
+    target_compile_options(${name} INTERFACE "SHELL:-include \"${header}\"")
+  endif()
+  file(CONFIGURE OUTPUT ${header} CONTENT "${text}")
+  if(PROJECT_IS_TOP_LEVEL OR CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    add_custom_command(OUTPUT ${output} COMMAND ${compile} DEPENDS ${header} ${CMAKE_CXX_COMPILER} WORKING_DIRECTORY /
+                       COMMENT "Precompiling ${name}")
+    add_custom_target(${name}_file DEPENDS ${output})
+    add_dependencies(${name} ${name}_file)
+  endif()
 endfunction()
 
 # lanewise_embed(TARGET FUNCTION BASE_DIR FILES...) adds `std::span<const EmbeddedFile> lanewise::FUNCTION()` to a target.
