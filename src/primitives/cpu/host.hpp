@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <thread>
 
 #include "lanewise/type.hpp"
 
@@ -78,6 +79,15 @@ std::size_t thread_count();
 
 /// Calls `body(unit)` for each unit below `count`, on the device's threads.
 void for_each_unit(std::size_t count, const std::function<void(std::size_t)>& body);
+
+/// Waits for another running thread, which usually takes less time than a system call would.
+template <typename IsDone>
+void poll_until(const IsDone& is_done) {
+  constexpr unsigned kEagerPolls = 8192;
+  for (std::uint64_t polls = 0; !is_done(); ++polls) {
+    if (polls >= kEagerPolls) std::this_thread::yield();
+  }
+}
 
 /// Hands out units one at a time, in rising order.
 class Units {

@@ -1,7 +1,5 @@
 // One pass over memory: a thread totals a tile, which brings it into its cache, takes the carry from the tile before,
 // passes on its own, and then scans the tile.
-#include <thread>
-
 #include "primitives/cpu/algorithms.hpp"
 #include "primitives/cpu/totals.hpp"
 
@@ -37,26 +35,29 @@ class Scanner {
  public:
   static void scan(Items in, T* out, Scan how) {
     constexpr std::size_t kTile = kTileBytes / sizeof(T);
-    const std::size_t tiles = divide_up(in.size, kTile);
-    const bool streamed = out != in.data && in.size * sizeof(T) >= kStreamedBytes &&
-                          reinterpret_cast<std::uintptr_t>(out) % sizeof(Vec) == 0;
+    // The first tile is cut short, so that the others' stores are aligned; but an address must not change any rounding.
+    const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(out) % sizeof(Vec) / sizeof(T);
+    const std::size_t cut = std::is_integral_v<T> || kOp != Operator::Sum ? misalignment : 0;
+    const auto start_of = [&](std::size_t tile) { return std::max(tile * kTile, cut) - cut; };
+    const std::size_t tiles = in.size == 0 ? 0 : divide_up(in.size + cut, kTile);
+    const bool streams = out != in.data && in.size * sizeof(T) >= kStreamedBytes && cut == misalignment;
     Exact carry = how.initial ? *static_cast<const T*>(how.initial) : kIdentity;
     std::atomic<std::size_t> carried_to = 0;
     share_units(tiles, [&](Units& units) HWY_ATTR {
       for (auto tile = units.take(); tile;) {
-        const Items rows = in.slice(*tile * kTile, kTile);
+        const Items rows = in.slice(start_of(*tile), start_of(*tile + 1) - start_of(*tile));
         const bool last = *tile + 1 == tiles;
         const Totals totals = last ? Totals{} : total_rows(rows, {kOp == Operator::Sum, kOp != Operator::Sum});
-        while (carried_to.load(std::memory_order_acquire) != *tile) std::this_thread::yield();
+        poll_until([&] { return carried_to.load(std::memory_order_acquire) == *tile; });
         const auto before = static_cast<T>(carry);
         if (!last) carry = carry_past(carry, totals);
         carried_to.store(*tile + 1, std::memory_order_release);
         const auto next = units.take();
-        const T* const ahead = in.as<T>() + next.value_or(*tile) * kTile;
-        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + *tile * kTile, before, streamed, ahead);
+        const T* const ahead = in.as<T>() + start_of(next.value_or(*tile));
+        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + start_of(*tile), before, streams && *tile != 0, ahead);
         tile = next;
       }
-      if (streamed) hwy::FlushStream();
+      if (streams) hwy::FlushStream();
     });
   }
 
