@@ -11,8 +11,6 @@ constexpr std::uint32_t kPackBytes = 16;
 constexpr std::uint32_t kGroupsPerUnit = 8;
 /// Rows are numbered in 32 bits, and their integer sums need no more than 64.
 constexpr std::size_t kMostLaunchRows = 1 << 30;
-/// Host rows go over in parts of this size. One is sent while the one before it is read.
-constexpr std::size_t kStreamedRows = 8 << 20;
 
 /// As in aggregate.cu.
 struct Partial {
@@ -22,6 +20,12 @@ struct Partial {
   std::uint64_t least;
   std::uint64_t greatest;
 };
+
+/// Host rows go over in parts of this size. One is sent while the one before it is read, and the two take at most about
+/// an eighth of the memory. The size decides how floats round, so it must not follow what happens to be free.
+std::size_t streamed_rows(const Device& device) {
+  return std::clamp<std::size_t>(std::bit_floor(device.info().memory_bytes / 256), 1 << 10, 8 << 20);
+}
 
 Scalar type_of(const Piece& piece) { return *piece.values.element().scalar; }
 Scalar wide_of(Scalar type) { return is_float(type) ? Scalar::F64 : is_signed(type) ? Scalar::I64 : Scalar::U64; }
@@ -123,7 +127,7 @@ Totals total_on_gpu(const Device& device, std::span<const Rows> all, const Query
   Pipeline pipeline(device, query, type_of(all.front().items));
   for (const Rows& rows : all) {
     const bool streamed = is_on_host(rows.items) || (rows.keys && is_on_host(*rows.keys));
-    const std::size_t step = streamed ? kStreamedRows : kMostLaunchRows;
+    const std::size_t step = streamed ? streamed_rows(device) : kMostLaunchRows;
     for (std::size_t first = 0; first < rows.size(); first += step) pipeline.add(rows.slice(first, step));
   }
   return pipeline.finish();

@@ -54,7 +54,8 @@ class Scanner {
         carried_to.store(*tile + 1, std::memory_order_release);
         const auto next = units.take();
         const T* const ahead = in.as<T>() + start_of(next.value_or(*tile));
-        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + start_of(*tile), before, streams && *tile != 0, ahead);
+        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + start_of(*tile), before, streams && *tile != 0,
+                                                             ahead);
         tile = next;
       }
       if (streams) hwy::FlushStream();

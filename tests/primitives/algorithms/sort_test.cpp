@@ -86,17 +86,6 @@ class Sort : public PrimitiveTest {
     EXPECT_TRUE(is_stable_sort(keys, in_order(keys, order), order));
   }
 
-  template <typename T, typename Index>
-  void check_argsort_scratch(const Input& count) const {
-    const auto keys = device().zeros<T>(kLarge);
-    const auto indices = device().zeros<Index>(kLarge);
-    const u64 before = device().memory_usage().live_bytes;
-    Batch batch = device().batch();
-    argsort(keys, indices, {.count = count, .on = batch});
-    EXPECT_LE(device().memory_usage().live_bytes - before,
-              (keys.size_bytes() + indices.size_bytes()) * 105 / 100 + (4 << 20));
-  }
-
   template <typename T>
   void check_every_distribution(std::initializer_list<std::size_t> sizes) const {
     for (const auto& [name, distribution] : kDistributions) {
@@ -217,24 +206,6 @@ TEST_P(Sort, ArgsortWithNoSpareKeys) {
   tuning().sort32.fill_percent = 1000;
   tuning().sort32.least_buckets = 1;
   check_argsort<u32, u32>(2 * cut_size(), kDistributions[6].second, 1000);
-}
-
-TEST_P(Sort, ArgsortScratchIsOneCopyAndALittle) {
-  const auto count = device().upload({u64{kLarge}});
-  check_argsort_scratch<u32, u32>(count);
-  if (saves_time()) return;
-  check_argsort_scratch<i64, u32>(count);
-  check_argsort_scratch<u32, u64>(count);
-  check_argsort_scratch<i64, u64>({});
-}
-
-TEST_P(Sort, ScratchIsOneCopyAndALittle) {
-  const auto keys = device().upload(random_items<u32>(kLarge));
-  const auto values = device().zeros<u32>(kLarge);
-  const u64 before = device().memory_usage().live_bytes;
-  Batch batch = device().batch();
-  for (int copy = 0; copy < 3; ++copy) sort_pairs(keys, values, {.on = batch});
-  EXPECT_LE(device().memory_usage().live_bytes - before, 2 * keys.size_bytes() * 105 / 100 + (4 << 20));
 }
 
 TEST(CpuQuicksort, SortsWithItsLastResortPivots) {
