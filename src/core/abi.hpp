@@ -30,6 +30,9 @@ struct FaultRecord {
   std::uint32_t local[3];
 };
 
+/// The CPU's backend writes this as the site when it finds no memory for a workgroup's variables.
+inline constexpr std::uint32_t kNoScratchSite = ~std::uint32_t{0};
+
 /// The live-buffer table is an array of these, sorted by address, with no two overlapping.
 using LiveBuffer = BufferSlot;
 
@@ -45,8 +48,8 @@ struct PrintHeader {
 inline constexpr std::uint64_t kPrintText = ~std::uint64_t{0};
 inline constexpr std::uint32_t kPrintTextBytes = 256;
 
-/// The most bytes an argument block may hold.
-inline constexpr std::uint32_t kMaxArgumentBytes = 4096;
+/// The most bytes an argument block may hold: CUDA's 32,764, in whole words of 8.
+inline constexpr std::uint32_t kMaxArgumentBytes = 32760;
 
 // ---- The CPU. `Binary::code` is an ELF shared object that needs no other library and exports `kCpuEntry`.
 

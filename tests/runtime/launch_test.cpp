@@ -133,6 +133,46 @@ TEST_P(Launches, PassValuesLargerThanPushConstants) {
   }
 }
 
+TEST_P(Launches, PassAsManyBytesAsCudaAllows) {
+  const auto picking_from = [&](int words) {
+    return device().compile(cuda(R"(
+      struct Table { unsigned words[WORDS]; };
+      __global__ void pick(unsigned* out, Table table) { out[threadIdx.x] = table.words[WORDS - 4 + threadIdx.x]; })"),
+                            {.defines = {fmt::format("WORDS={}", words)}});
+  };
+  constexpr int kMost = (32'744 - 16) / 4;
+  const auto out = zeros(4);
+  Batch batch = device().batch().run(picking_from(kMost), groups(1).block(4), out, counting(kMost));
+  for (std::uint32_t first = 0; first < 3; ++first) {
+    batch.submit(arg("table", counting(kMost, first)));
+    EXPECT_EQ(out.download(), counting(4, first + kMost - 4));
+  }
+  EXPECT_ERROR(picking_from(kMost + 1), Compile, "32744 bytes", "in a buffer");
+}
+
+TEST_P(Launches, CheckTheIndicesOfALongParameterAndLetEachThreadChangeItsOwn) {
+  const Kernel reads = device().compile(cuda(R"(
+    struct Table { unsigned char bytes[300]; double reals[40]; };
+    __global__ void reads(float* out, Table a, Table b, int first) {
+      int i = first + threadIdx.x;
+      out[threadIdx.x] = (i % 2 ? a.reals[i] : out[threadIdx.x]) + b.bytes[7 * i];
+    }
+    __global__ void writes(float* out, Table a) { a.reals[threadIdx.x] = 100; out[threadIdx.x] = a.reals[1]; })"),
+                                        {.entry = "reads"});
+  const auto out = device().upload(Floats{0.5, 0.5, 0.5});
+  struct {
+    std::array<std::uint8_t, 300> bytes;
+    std::array<double, 40> reals;
+  } table{};
+  table.bytes.fill(2);
+  std::iota(table.reals.begin(), table.reals.end(), 0);
+  device().run(reads, groups(1).block(3), out, table, table, 37);
+  EXPECT_THAT(out.download(), ElementsAre(39, 2.5, 41));
+  device().run(reads.sibling("writes"), groups(1).block(3), out, table);
+  EXPECT_THAT(out.download(), ElementsAre(1, 100, 1));
+  EXPECT_ERROR(device().run(reads, groups(1).block(3), out, table, table, 1001).wait(), Fault, "kernel.cu:5");
+}
+
 TEST_P(Launches, TakeUniformsAsValuesOrBuffersAndOverridesByName) {
   const Kernel kernel = device().compile(wgsl(R"(
     override shift: u32 = 0;

@@ -36,7 +36,7 @@ std::uint32_t add_slot(KernelForm& kernel, std::uint64_t size, std::uint32_t ali
   if (offset + size > abi::kMaxArgumentBytes) {
     refuse(kernel.entry().front().front(),
            fmt::format("the kernel's parameters take more than {} bytes; pass the large ones in a buffer",
-                       abi::kMaxArgumentBytes),
+                       abi::kMaxArgumentBytes - sizeof(abi::Header)),
            ErrorKind::Compile);
   }
   end = static_cast<std::uint32_t>(alignTo(offset + size, 4));

@@ -12,7 +12,7 @@
 namespace lanewise::backend::vulkan {
 namespace {
 
-constexpr std::uint64_t kScratchBytes = 256 << 10;
+constexpr std::uint64_t kScratchBytes = 512 << 10;
 /// The most that one command can take from the scratch memory.
 constexpr std::uint64_t kScratchPerCommand = abi::kMaxArgumentBytes + 2 * kAlignment;
 
@@ -149,7 +149,7 @@ void Encoder::add(const Fill& fill) {
 
 void Encoder::fill_by_copying(const Range& to, std::uint64_t pattern) {
   if (to.size == 0) return;
-  std::array<std::uint64_t, abi::kMaxArgumentBytes / sizeof pattern> seed;
+  std::array<std::uint64_t, 512> seed;
   seed.fill(pattern);
   std::uint64_t done = std::min<std::uint64_t>(to.size, sizeof seed);
   add(Copy{{to.memory, to.offset, done}, upload(bytes_of(seed).first(round_up(done, 4)), kTransfer)});

@@ -25,7 +25,7 @@ class LaunchMemory : public std::pmr::monotonic_buffer_resource {
   LaunchMemory() : monotonic_buffer_resource(&room_, sizeof room_) {}
 
  private:
-  std::array<std::byte, 2 * abi::kMaxArgumentBytes> room_;
+  std::array<std::byte, 8192> room_;
 };
 
 bool can_inline_uniforms(const Program& program) {

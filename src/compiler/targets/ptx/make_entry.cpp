@@ -1,3 +1,4 @@
+#include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/targets/ptx/steps.hpp"
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"
@@ -34,6 +35,10 @@ void make_entry(KernelForm& kernel) {
   for (CallInst* argument : calls_to(*entry, Op::Argument)) {
     IRBuilder<> builder(argument);
     const std::uint32_t offset = constant_operand(*argument, 0);
+    if (offset == kBlockAddress) {
+      replace(*argument, builder.CreateAddrSpaceCast(entry->getArg(0), argument->getType()));
+      continue;
+    }
     Value* place = builder.CreateInBoundsPtrAdd(entry->getArg(0), builder.getInt64(offset));
     replace(*argument, builder.CreateAlignedLoad(argument->getType(), place, commonAlignment(Align(8), offset)));
   }

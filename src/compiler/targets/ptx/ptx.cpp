@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "compiler/math/math.hpp"
+#include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
 #include "compiler/targets/machine.hpp"
@@ -13,6 +14,9 @@
 
 namespace lanewise::compiler::ptx {
 namespace {
+
+/// NVPTX's number for the memory of a kernel's parameters.
+constexpr unsigned kParameterSpace = 101;
 
 /// The newest architecture that the device can run and LLVM knows. The driver compiles its PTX for anything newer.
 unsigned architecture_of(const Target& target) {
@@ -40,11 +44,13 @@ std::unique_ptr<llvm::TargetMachine> adopt_nvptx(KernelForm& kernel, const Targe
   const bool is_specific = sm >= 90 && target.arch == name &&
                            llvm::any_of(all_of_kind<llvm::CallInst>(kernel.entry()),
                                         [](llvm::CallInst* call) { return call->isInlineAsm(); });
-  // PTX 8.0 loads on any CUDA 12 driver.
+  // PTX 8.0 loads on any CUDA 12 driver, but takes only 4 KiB of parameters. Merging workgroups adds 8 bytes.
+  const bool has_long_block = kernel.program.layout.size + 8 > 4096;
   return adopt_machine(kernel, "nvptx64-nvidia-cuda", is_specific ? name + "a" : name,
-                       sm >= 100     ? "+ptx87"
-                       : is_specific ? "+ptx84"
-                                     : "+ptx80");
+                       sm >= 100        ? "+ptx87"
+                       : is_specific    ? "+ptx84"
+                       : has_long_block ? "+ptx81"
+                                        : "+ptx80");
 }
 
 }  // namespace
@@ -52,6 +58,7 @@ std::unique_ptr<llvm::TargetMachine> adopt_nvptx(KernelForm& kernel, const Targe
 Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization) {
   const unsigned sm = architecture_of(target);
   Binary binary;
+  LW_PASS(read_arguments_in_place, kernel, kParameterSpace, kLongParameterBytes);
   LW_PASS(fix_subgroup_size, kernel, 32, /*packed=*/true);
   LW_PASS(link_math, kernel, MathSupport{.accurate_exp2 = true},
           [](Math function, llvm::Type* type) { return is_native(function, type); });

@@ -1,6 +1,7 @@
 #include "compiler/targets/simd/vectorize.hpp"
 
 #include "compiler/math/library.hpp"
+#include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/lanes/driver.hpp"
 #include "compiler/targets/simd/prepare/prepare.hpp"
@@ -37,6 +38,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
                          .fused_f64 = isa.fused_multiply_add,
                          .vector_lanes = true,
                          .leaves_f64_fma = true};
+  LW_PASS(read_arguments_in_place, kernel, kBuffer, kLongParameterBytes);
   LW_PASS(fix_subgroup_size, kernel, kSubgroupSize, true);
   LW_PASS(link_math, kernel, math, is_native);
   std::optional<Dim3> joined;

@@ -1,8 +1,8 @@
 #include "compiler/math/math.hpp"
+#include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
 #include "compiler/targets/spirv/lockstep.hpp"
-#include "compiler/targets/spirv/spilled_arguments.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
 #include "core/abi.hpp"
@@ -47,7 +47,8 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   Binary binary;
 
   LW_PASS(refuse_assembly, kernel);
-  if (spills_arguments(kernel.program, target)) LW_PASS(read_arguments_in_place, kernel);
+  binary.spills_arguments = sizeof(abi::VulkanPrefix) + kernel.program.layout.size > target.push_constant_bytes;
+  if (binary.spills_arguments) LW_PASS(read_arguments_in_place, kernel, kBuffer, 0);
   if (fuses && !kernel.program.strict_float) LW_PASS(refine_divisions, kernel);
   LW_PASS(link_math, kernel, math, is_native);
   LW_PASS(keep_lockstep, kernel);

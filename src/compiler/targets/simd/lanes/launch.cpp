@@ -2,6 +2,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/passes/arguments_in_place.hpp"
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"
 
@@ -119,6 +120,7 @@ Value* Launch::answer(const CallInst& call) {
     case Op::GridSize:
       return grid_[operand];
     case Op::Argument:
+      if (operand == kBlockAddress) return gang_.builder.CreatePtrToInt(arguments_, call.getType());
       return read(arguments_, operand, call.getType());
     default:
       internal_error(call.getCalledFunction()->getName().str() + " is left for the CPU");

@@ -1,4 +1,4 @@
-#include "compiler/targets/spirv/spilled_arguments.hpp"
+#include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/targets/spirv/writer/writer.hpp"
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"

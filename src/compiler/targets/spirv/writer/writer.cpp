@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "compiler/targets/spirv/spilled_arguments.hpp"
 #include "core/diagnostics.hpp"
 
 namespace lanewise::compiler::spirv {
@@ -47,7 +46,6 @@ Writer::Writer(KernelForm& kernel, const Target& target, Binary& binary)
     : kernel_(kernel), target_(target), binary_(binary) {}
 
 void Writer::run(const Sequence& body) {
-  binary_.spills_arguments = spills_arguments(kernel_.program, target_);
   survey_memory();
   const Id first = out_.fresh();
   out_.execute(spv::OpBranch, {first});

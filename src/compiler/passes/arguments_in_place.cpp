@@ -1,9 +1,8 @@
-#include "compiler/targets/spirv/spilled_arguments.hpp"
+#include "compiler/passes/arguments_in_place.hpp"
 
 #include "compiler/passes/steps.hpp"
-#include "core/abi.hpp"
 
-namespace lanewise::compiler::spirv {
+namespace lanewise::compiler {
 namespace {
 
 using namespace llvm;
@@ -63,9 +62,9 @@ Value* rebase(IRBuilderBase& builder, Value* pointer, Value* start) {
   return emit(builder, Op::Guard, {before, step.getOperand(1), step.getOperand(2)});
 }
 
-void redirect(LoadInst& load, std::uint32_t source) {
+void redirect(LoadInst& load, std::uint32_t source, unsigned space) {
   IRBuilder<> builder(&load);
-  Value* block = emit_at(builder, Op::Argument, kBlockAddress, builder.getPtrTy(kBuffer));
+  Value* block = emit_at(builder, Op::Argument, kBlockAddress, builder.getPtrTy(space));
   Value* pointer = rebase(builder, load.getPointerOperand(), builder.CreatePtrAdd(block, builder.getInt64(source)));
   LoadInst* direct = builder.CreateAlignedLoad(load.getType(), pointer, std::min(load.getAlign(), Align(4)));
   direct->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(load.getContext(), {}));
@@ -74,19 +73,16 @@ void redirect(LoadInst& load, std::uint32_t source) {
 
 }  // namespace
 
-bool spills_arguments(const Program& program, const Target& target) {
-  return sizeof(abi::VulkanPrefix) + program.layout.size > target.push_constant_bytes;
-}
-
-void read_arguments_in_place(KernelForm& kernel) {
+void read_arguments_in_place(KernelForm& kernel, unsigned space, std::uint64_t least_bytes) {
   for (AllocaInst* variable : all_of_kind<AllocaInst>(kernel.entry())) {
+    if (*variable->getAllocationSize(variable->getDataLayout()) < least_bytes) continue;
     Uses uses;
     collect_uses(*variable, uses);
     const std::optional<std::uint32_t> source = source_of(*variable, uses);
     if (!source) continue;
-    for (LoadInst* load : uses.loads) redirect(*load, *source);
+    for (LoadInst* load : uses.loads) redirect(*load, *source, space);
     for (Instruction* write : uses.others) write->eraseFromParent();
   }
 }
 
-}  // namespace lanewise::compiler::spirv
+}  // namespace lanewise::compiler
