@@ -55,8 +55,6 @@ void write_plain_files(const Package& package, const std::string& target, const 
 
 void compile_command(const Options& options) {
   const bool plain = wants_plain_code(options);
-  std::error_code absent;
-  if (std::filesystem::equivalent(options.file, options.output, absent)) throw UsageError("-o names the source itself");
   CompileOptions compile = options.compile;
   for (const auto& [name, value] : options.values) compile.overrides[name] = parse_number(value).as<double>();
 

@@ -118,14 +118,33 @@ void check_rows(const NpyArray& array, const Layout& layout) {
   }
 }
 
+/// The type that takes text or raw bytes as they are. Converting their codes, as if they were numbers, is never meant.
+Scalar unit_for_raw(const NpyArray& array, const Type& element) {
+  const std::uint64_t unit = array.record.members.front().type.size;
+  if (element.kind == Type::Kind::Scalar && !is_float(element.scalar) && element.size == unit) return element.scalar;
+  reject(
+      "the file holds text or raw bytes, not numbers; convert it with astype(), or give a prefix such as bf16: to "
+      "take its bytes as they are");
+}
+
+bool names_file(std::string_view text) { return text.ends_with(".npy") || text.ends_with(".npz"); }
+
 Contents from_file(const std::string& path, const Type& declared, std::optional<Scalar> prefix) {
   const auto array = std::make_shared<NpyArray>(read_npy(path));
   const Type& pointee = declared.kind == Type::Kind::Array ? declared.members.front().type : declared;
   const bool any_bytes = pointee.kind == Type::Kind::Opaque;
   Layout layout = prefix ? Layout(*prefix) : Layout(any_bytes ? array->record : declared);
-  if (prefix && array->record.kind == Type::Kind::Struct) array->reinterpret(*prefix);
+  if (prefix && (array->is_raw || array->record.kind == Type::Kind::Struct)) {
+    array->reinterpret(*prefix);
+  } else if (array->is_raw && !any_bytes) {
+    array->reinterpret(unit_for_raw(*array, layout.element()));
+  }
   check_rows(*array, layout);
   layout.set_length_in_scalars(array->count() * count_scalars(array->record));
+  if (const std::optional<Scalar> scalar = layout.only_scalar();
+      scalar && scalar == Layout(Type::array_of(array->record, array->record.size)).only_scalar()) {
+    return {layout, {}, array->shape, array->data.buffer};
+  }
   return {layout, [array, reader = NpyReader(*array)](auto... arguments) mutable { reader.read(arguments...); },
           array->shape};
 }
@@ -134,7 +153,7 @@ Contents from_file(const std::string& path, const Type& declared, std::optional<
 
 Contents parse_contents(std::string_view text, const Type& declared, std::string_view name) {
   const std::optional<Scalar> prefix = consume_prefix(text);
-  if (text.ends_with(".npy")) return from_file(std::string(text), declared, prefix);
+  if (names_file(text)) return from_file(std::string(text), declared, prefix);
   Layout layout = prefix ? Layout(*prefix) : Layout(declared);
   if (const std::optional<Filler> filler = consume_generator(text, name)) {
     std::uint64_t length = 0;
@@ -148,8 +167,6 @@ Contents parse_contents(std::string_view text, const Type& declared, std::string
   return from_list(layout, parse_numbers(text));
 }
 
-bool is_number_list(std::string_view text) {
-  return text.find(':') == std::string_view::npos && !text.ends_with(".npy");
-}
+bool is_number_list(std::string_view text) { return text.find(':') == std::string_view::npos && !names_file(text); }
 
 }  // namespace lanewise::cli

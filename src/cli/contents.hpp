@@ -3,10 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "cli/layout.hpp"
+#include "lanewise/buffer.hpp"
 
 namespace lanewise::cli {
 
@@ -20,6 +22,8 @@ struct Contents {
   Filler fill;
   /// A .npy file's shape.
   std::vector<std::uint64_t> shape;
+  /// In place of `fill`: a buffer of the CPU whose bytes need no conversion.
+  std::optional<AnyBuffer> ready;
 };
 
 /// `name` seeds random contents, so that two buffers differ and two runs agree.

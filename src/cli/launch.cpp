@@ -111,7 +111,10 @@ void Launch::bind(const Assignment& assignment, const std::string& source_text) 
 void Launch::bind_contents(const Parameter& parameter, Contents contents) {
   const std::uint64_t bytes = contents.layout.bytes();
   const bool is_variable = parameter.kind == ParameterKind::Variable;
-  const AnyBuffer buffer = is_variable ? kernel.variable(parameter.name).as({}) : device.zeros({}, bytes);
+  const bool is_in_place = contents.ready && contents.ready->device() == device;
+  const AnyBuffer buffer = is_variable   ? kernel.variable(parameter.name).as({})
+                           : is_in_place ? *contents.ready
+                                         : device.zeros({}, bytes);
   if (bytes > buffer.size_bytes()) reject("it holds {} bytes, and the value has {}", buffer.size_bytes(), bytes);
   if (is_variable) buffer.clear();
   upload(contents, buffer);

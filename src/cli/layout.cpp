@@ -98,6 +98,10 @@ void Layout::set_length_in_bytes(std::uint64_t bytes) {
   set_length((std::max(bytes, header_bytes_) - header_bytes_) / std::max<std::uint64_t>(array().stride, 1));
 }
 
+std::optional<Scalar> Layout::only_scalar() const {
+  return type_.kind == Type::Kind::Array ? filling_scalar(type_) : std::nullopt;
+}
+
 bool Layout::has_plain_elements() const { return filling_scalar(array()).has_value(); }
 
 }  // namespace lanewise::cli

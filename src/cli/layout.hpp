@@ -42,6 +42,8 @@ class Layout {
   std::uint64_t bytes() const { return header_bytes_ + length() * array().stride; }
   /// Whether the elements are all of one scalar type, with no padding.
   bool has_plain_elements() const;
+  /// The scalar of such elements, if there is no header either.
+  std::optional<Scalar> only_scalar() const;
 
  private:
   const Type& array() const { return type_.kind == Type::Kind::Struct ? type_.members.back().type : type_; }

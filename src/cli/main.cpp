@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/outputs.hpp"
 
 namespace lanewise::cli {
 namespace {
@@ -108,7 +109,10 @@ CLI::App& add_launch_command(CLI::App& parent, const char* name, const char* hel
 
 void add_commands(CLI::App& app, Options& options) {
   const auto runs = [&options](CLI::App& command, void (*function)(const Options&)) {
-    command.final_callback([&options, function] { function(options); });
+    command.final_callback([&options, function] {
+      check_outputs(options);
+      function(options);
+    });
   };
 
   CLI::App& devices = *app.add_subcommand("devices", "List the devices");

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/host_bytes.hpp"
 #include "cli/layout.hpp"
 #include "lanewise/buffer.hpp"
 
@@ -21,9 +22,11 @@ inline char npy_kind(Scalar scalar) { return scalar == Scalar::BF16 ? '\0' : to_
 struct NpyArray {
   Type record;
   std::vector<std::uint64_t> shape;
-  std::string data;
+  HostBytes data;
+  /// It holds text, or a type that NumPy knows only as bytes, such as bfloat16. `record` is then an array of units.
+  bool is_raw = false;
 
-  std::uint64_t count() const { return record.size == 0 ? 0 : data.size() / record.size; }
+  std::uint64_t count() const { return record.size == 0 ? 0 : data.span().size() / record.size; }
   /// Takes the same bytes as a flat array of scalars.
   void reinterpret(Scalar scalar);
 };

@@ -1,13 +1,18 @@
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <bit>
+#include <cerrno>
 #include <charconv>
+#include <cstdio>
 #include <cstring>
+#include <memory>
+#include <system_error>
 
 #include "cli/errors.hpp"
 #include "cli/npy.hpp"
 #include "cli/numbers.hpp"
 #include "cli/python_literal.hpp"
-#include "lanewise/files.hpp"
 
 namespace lanewise::cli {
 namespace {
@@ -99,49 +104,76 @@ void reverse_bytes(const Type& type, char* value) {
   }
 }
 
-std::string to_row_major(const NpyArray& array) {
-  std::string rows(array.data.size(), '\0');
+HostBytes to_row_major(const NpyArray& array) {
+  const std::span columns = array.data.span();
+  HostBytes rows(columns.size());
+  char* const start = rows.span().data();
   const std::uint64_t size = array.record.size;
-  for (std::uint64_t from = 0; from < array.count(); ++from) {
+  for (std::uint64_t from = 0, count = array.count(); from < count; ++from) {
     std::uint64_t to = 0;
     std::uint64_t rest = from;
     for (const std::uint64_t extent : array.shape) {
       to = to * extent + rest % extent;
       rest /= extent;
     }
-    std::memcpy(&rows[to * size], &array.data[from * size], size);
+    std::memcpy(start + to * size, &columns[from * size], size);
   }
   return rows;
 }
 
-/// Removes everything before the data, and gives the header.
-PythonLiteral take_header(std::string& file) {
-  if (!file.starts_with(kNpyMagic)) reject("it is not a .npy file");
-  const std::size_t version_at = kNpyMagic.size();
-  if (file.size() < version_at + 6) reject("it is cut short");
-  const int version = static_cast<unsigned char>(file[version_at]);
-  if (version < 1 || version > 3) reject("it has version {} of the format; the known ones are 1 to 3", version);
-  std::uint32_t length = 0;
-  const std::size_t length_bytes = version == 1 ? 2 : 4;
-  std::memcpy(&length, &file[version_at + 2], length_bytes);
-  const std::size_t start = version_at + 2 + length_bytes;
-  if (file.size() - start < length) reject("it is cut short");
-  PythonLiteral header = parse_python_literal(std::string_view(file).substr(start, length));
-  file.erase(0, start + length);
-  return header;
+/// Gives fewer bytes only at the end of the file.
+std::size_t read_into(std::span<char> to, std::FILE* file) {
+  const std::size_t size = to.empty() ? 0 : std::fread(to.data(), 1, to.size(), file);
+  if (std::ferror(file) != 0) reject("{}", std::generic_category().message(errno));
+  return size;
 }
 
-NpyArray parse_npy(std::string file) {
+std::string take(std::FILE* file, std::size_t size) {
+  std::string bytes(size, '\0');
+  if (read_into(bytes, file) != size) reject("it is cut short");
+  return bytes;
+}
+
+PythonLiteral take_header(std::FILE* file) {
+  constexpr std::uint32_t kMaxHeaderBytes = 16 << 20;
+  std::string magic(kNpyMagic.size(), '\0');
+  magic.resize(read_into(magic, file));
+  if (magic.starts_with("PK")) reject("it is an archive of arrays; unzip it, and give one of its .npy files");
+  if (!kNpyMagic.starts_with(magic)) reject("it is not a .npy file");
+  const int version = static_cast<unsigned char>(take(file, 2).front());
+  if (version < 1 || version > 3) reject("it has version {} of the format; the known ones are 1 to 3", version);
+  std::uint32_t length = 0;
+  take(file, version == 1 ? 2 : 4).copy(reinterpret_cast<char*>(&length), sizeof length);
+  if (length > kMaxHeaderBytes) reject("its header is damaged");
+  return parse_python_literal(take(file, length));
+}
+
+HostBytes take_data(std::FILE* file, std::uint64_t size) {
+  const auto require_all = [&](std::uint64_t present) {
+    if (present < size) reject("it is cut short: it has {} of {} bytes", present, size);
+  };
+  // A damaged header must not make us ask for more memory than the file could fill.
+  if (struct stat status{}; ::fstat(::fileno(file), &status) == 0 && S_ISREG(status.st_mode)) {
+    require_all(status.st_size - std::ftell(file));
+  }
+  HostBytes data(size);
+  require_all(read_into(data.span(), file));
+  return data;
+}
+
+NpyArray parse_npy(std::FILE* file) {
   const PythonLiteral header = take_header(file);
-  NpyArray array{parse_type(header.at("descr")), {}, std::move(file)};
+  const PythonLiteral& description = header.at("descr");
+  const Type record = parse_type(description);
+  std::vector<std::uint64_t> shape;
   std::uint64_t count = 1;
   for (const PythonLiteral& extent : header.at("shape").items) {
-    count = times(count, array.shape.emplace_back(leading_count(extent.text)));
+    count = times(count, shape.emplace_back(leading_count(extent.text)));
   }
-  const Type whole = repeated(array.record, count);
-  if (array.data.size() < whole.size) reject("it is cut short: it has {} of {} bytes", array.data.size(), whole.size);
-  array.data.resize(whole.size);
-  if (whole.size != 0 && has_big_endian(whole)) reverse_bytes(whole, array.data.data());
+  const Type whole = repeated(record, count);
+  const bool is_raw = !description.is_sequence && std::strchr("SUV", description.text[1]) != nullptr;
+  NpyArray array{record, std::move(shape), take_data(file, whole.size), is_raw};
+  if (whole.size != 0 && has_big_endian(whole)) reverse_bytes(whole, array.data.span().data());
   if (header.at("fortran_order").text == "True") array.data = to_row_major(array);
   return array;
 }
@@ -149,26 +181,27 @@ NpyArray parse_npy(std::string file) {
 }  // namespace
 
 void NpyArray::reinterpret(Scalar scalar) {
-  if (data.size() % size_of(scalar) != 0)
-    reject("its {} bytes are no whole number of {}", data.size(), to_string(scalar));
-  record = Type::of(scalar);
-  shape = {count()};
-}
-
-NpyArray read_npy(const std::string& path) {
-  std::string file = read_file(path);
-  try {
-    return parse_npy(std::move(file));
-  } catch (const Error& error) {
-    reject("cannot use {}: {}", path, error.what());
+  if (const std::size_t size = data.span().size(); size % size_of(scalar) != 0) {
+    reject("its {} bytes are no whole number of {}", size, to_string(scalar));
   }
+  const bool keeps_shape = record.size == size_of(scalar);
+  record = Type::of(scalar);
+  if (!keeps_shape) shape = {count()};
 }
 
-NpyReader::NpyReader(const NpyArray& array) : record_(array.data.data()), stride_(array.record.size) {
+NpyArray read_npy(const std::string& path) try {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) reject("{}", std::generic_category().message(errno));
+  return parse_npy(file.get());
+} catch (const Error& error) {
+  throw Error(error.kind(), fmt::format("cannot use {}: {}", path, error.what()));
+}
+
+NpyReader::NpyReader(const NpyArray& array) : record_(array.data.span().data()), stride_(array.record.size) {
   if (array.count() != 0) for_each_run(array.record, [&](Run run) { runs_.push_back(run); });
   if (runs_.size() == 1 && runs_.front().bytes() == stride_) {
     runs_.front().count *= array.count();
-    stride_ = array.data.size();
+    stride_ = array.data.span().size();
   }
 }
 

@@ -64,6 +64,12 @@ std::string header_of(const Layout& layout, const Shape& wanted) {
 
 void write_npy(const std::string& path, const AnyBuffer& buffer, const Layout& layout, const Shape& shape) {
   std::string file = header_of(layout, shape);
+  if (const std::optional<Scalar> scalar = layout.only_scalar(); scalar && scalar != Scalar::BF16) {
+    const HostBytes whole(file.size() + layout.bytes());
+    std::ranges::copy(file, whole.span().begin());
+    buffer.view(0, layout.bytes()).read_bytes(std::as_writable_bytes(whole.span().subspan(file.size())));
+    return write_file(path, {whole.span().data(), whole.span().size()});
+  }
   for_each_downloaded(buffer, layout, [&](Scalar scalar, std::span<const std::byte> bytes) {
     const auto* text = reinterpret_cast<const char*>(bytes.data());
     if (scalar != Scalar::BF16) {

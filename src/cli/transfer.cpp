@@ -34,6 +34,9 @@ void for_each_piece(const Layout& layout, auto enter, auto visit, auto leave) {
 }  // namespace
 
 void upload(Contents& contents, const AnyBuffer& buffer) {
+  if (const std::optional<AnyBuffer>& ready = contents.ready; ready && ready->id() != buffer.id()) {
+    buffer.view(0, ready->size()).write_bytes({reinterpret_cast<const std::byte*>(ready->address()), ready->size()});
+  }
   if (!contents.fill) return;
   for_each_piece(
       contents.layout, [](std::uint64_t, std::span<std::byte> piece) { std::ranges::fill(piece, std::byte{0}); },

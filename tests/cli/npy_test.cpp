@@ -54,9 +54,19 @@ TEST_F(Npy, RecordsFillStructs) {
   EXPECT_THAT(load("Item", npy("'|i1'", "(4, 5)", std::string(20, '\0'))), HasSubstr("rows of 5"));
 }
 
+TEST_F(Npy, TextAndRawBytesAreNeverTakenForNumbers) {
+  const std::string halves = npy("'<V2'", "(2,)", "\xc0\x3f\0\xc0"s);
+  EXPECT_THAT(load("__nv_bfloat16", halves), HasSubstr("not numbers"));
+  EXPECT_EQ(load("__nv_bfloat16", halves, "bf16:"), "[1.5, -2]");
+  EXPECT_THAT(load("float", npy("'<U1'", "(1,)", "7\0\0\0"s)), HasSubstr("astype"));
+  EXPECT_EQ(load("signed char", npy("'|S2'", "(1,)", "a\xff")), "[97, -1]");
+}
+
 TEST_F(Npy, UnusableFilesSayWhy) {
+  EXPECT_THAT(load("short", "PK\3\4"), HasSubstr("archive"));
+  EXPECT_THAT(load("short", npy("'<i2'", "(99999999999,)", "")), HasSubstr("cut short"));
   const std::string good = npy("'<i2'", "(2,)", "\1\0\0\1"s);
-  for (std::size_t size = 6; size < good.size(); size += 13) {
+  for (std::size_t size = 0; size < good.size(); size += 13) {
     EXPECT_THAT(load("short", good.substr(0, size)), HasSubstr("cut short"));
   }
   EXPECT_THAT(load("short", good.substr(0, good.size() - 1)), HasSubstr("3 of 4 bytes"));
@@ -80,6 +90,24 @@ TEST_F(Npy, SavingKeepsTheShapeOfTheInput) {
   const std::string saved = read("saved.npy");
   EXPECT_THAT(saved, HasSubstr("'fortran_order': False, 'shape': (2, 3, )"));
   EXPECT_EQ(saved.substr(128), "\1\2\3\4\5\6");
+}
+
+TEST_F(Npy, NoSaveOverwritesTheSourceOrAnotherSave) {
+  expect_failure("run scale.cu --grid 1 x=1 k=1 n=1 --save x=./scale.cu", 2, "the source itself");
+  expect_failure("profile scale.cu --grid 1 x=1 k=1 n=1 --html scale.cu", 2, "the source itself");
+  expect_failure("run scale.cu --grid 1 x=1 k=1 n=1 --save x=x.npy --save x=./x.npy", 2, "twice");
+  EXPECT_THAT(read("scale.cu"), HasSubstr("__global__"));
+}
+
+TEST_F(Npy, APathThatCannotBeWrittenIsFoundBeforeTheKernelRuns) {
+  expect_failure("run scale.cu --grid 1 x=1 k=1 n=2 --save x=absent/x.npy", 1, "cannot write absent/x.npy");
+  expect_failure("run scale.cu --grid 1 x=1 k=1 n=2 --save x=.", 1, "Is a directory");
+}
+
+TEST_F(Npy, SavingToARedirectedOutputAddsToIt) {
+  write("log", "earlier ");
+  output("run scale.cu --grid 1 x=1 k=1 n=1 --save x=/dev/stdout >>log");
+  EXPECT_THAT(read("log"), testing::AllOf(testing::StartsWith("earlier \x93NUMPY"), testing::EndsWith("x = [1]\n")));
 }
 
 TEST_F(Npy, AFailureLeavesTheOldFile) {

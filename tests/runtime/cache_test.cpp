@@ -1,4 +1,7 @@
+#include <sys/stat.h>
+
 #include "lanewise/files.hpp"
+#include "runtime/full_disk.hpp"
 #include "runtime/kernels.hpp"
 #include "runtime/probe.hpp"
 
@@ -122,6 +125,13 @@ TEST_F(Cache, TrustsNoEntryThatOthersCanWrite) {
   EXPECT_EQ(in_new_process(), "42 with LLVM");
 }
 
+TEST_F(Cache, WorksWhateverTheUmask) {
+  const mode_t before = ::umask(0);
+  answer();
+  ::umask(before);
+  EXPECT_EQ(in_new_process(), "42 without LLVM");
+}
+
 TEST_F(Cache, IsSharedByProcessesThatRace) {
   std::vector<Probe> probes{{"cpu", file_}, {"cpu", file_}, {"cpu", file_}, {"cpu", file_}};
   for (Probe& probe : probes) EXPECT_THAT(probe.output(), testing::StartsWith("42 with"));
@@ -134,6 +144,24 @@ TEST_F(Cache, SurvivesAProcessKilledWhileWriting) {
   ASSERT_THAT(entries(), ElementsAre(testing::Property(&fs::path::extension, ".tmp")));
   EXPECT_EQ(in_new_process(), "42 with LLVM");
   EXPECT_EQ(in_new_process(), "42 without LLVM");
+}
+
+TEST_F(Cache, LeavesNothingBehindOnAFullDisk) {
+  {
+    const FullDisk disk(100);
+    EXPECT_EQ(inspect(read_source(file_)).entry, "answer");
+  }
+  EXPECT_THAT(entries(), IsEmpty());
+}
+
+TEST_F(Cache, IsSharedByThreadsThatRace) {
+  std::array<int, 8> answers{};
+  std::vector<std::jthread> threads;
+  threads.reserve(answers.size());
+  for (int& each : answers) threads.emplace_back([&] { each = answer(); });
+  threads.clear();
+  EXPECT_THAT(answers, Each(42));
+  EXPECT_EQ(entries().size(), 2);
 }
 
 TEST_F(Cache, MayBeUnwritable) {

@@ -72,9 +72,10 @@ void shrink(const fs::path& shard, double room) {
   }
 }
 
-/// An entry holds code that this process will run, so it must be a file that nobody else can have written.
-bool is_own_file(const struct stat& file) {
-  return S_ISREG(file.st_mode) && file.st_uid == ::geteuid() && (file.st_mode & S_IWOTH) == 0;
+/// An entry holds code that this process will run, so nobody else may have written it. Root fills the caches
+/// of container images, and could change the program itself.
+bool is_trusted(const struct stat& file) {
+  return S_ISREG(file.st_mode) && (file.st_uid == ::geteuid() || file.st_uid == 0) && (file.st_mode & S_IWOTH) == 0;
 }
 
 }  // namespace
@@ -82,7 +83,7 @@ bool is_own_file(const struct stat& file) {
 std::optional<std::string> cache_find(const std::string& key) try {
   const std::optional<fs::path> path = entry_path(key);
   struct stat file{};
-  if (!path || ::lstat(path->c_str(), &file) != 0 || !is_own_file(file)) return std::nullopt;
+  if (!path || ::lstat(path->c_str(), &file) != 0 || !is_trusted(file)) return std::nullopt;
   const std::string contents = read_file(*path);
   const std::optional<std::string_view> bytes = checked_bytes(contents, key);
   if (!bytes) return std::nullopt;
@@ -99,10 +100,8 @@ void cache_store(const std::string& key, std::string_view bytes) {
   if (!path || room < 0) return;
   try {
     fs::create_directories(path->parent_path());
-    // `write_file` would write through a link or into a pipe that had the entry's name.
-    ::unlink(path->c_str());
     shrink(path->parent_path(), room);
-    if (!fs::exists(fs::symlink_status(*path))) write_file(*path, contents);
+    write_disposable_file(*path, contents);
   } catch (const std::runtime_error&) {
     return;
   }
