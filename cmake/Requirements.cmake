@@ -2,10 +2,10 @@
 set(LANEWISE_LLVM_HINTS /usr/lib/llvm-22 CACHE PATH "Where LLVM 22 may be")
 
 set(needs fmt/core.h=libfmt-dev vulkan/vulkan_core.h=libvulkan-dev xxhash.h=libxxhash-dev hwy/highway.h=libhwy-dev
-          CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev)
+          CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev spirv/unified1/spirv.hpp=spirv-headers)
 if(LANEWISE_COMPILER)
   list(APPEND needs llvm/IR/Module.h=llvm-22-dev clang/Frontend/CompilerInstance.h=libclang-22-dev
-       lld/Common/Driver.h=liblld-22-dev spirv/unified1/spirv.hpp=spirv-headers zlib.h=zlib1g-dev zstd.h=libzstd-dev
+       lld/Common/Driver.h=liblld-22-dev zlib.h=zlib1g-dev zstd.h=libzstd-dev
        libclang-cpp.so=libclang-cpp22-dev clang++=clang-22)
 endif()
 

@@ -7,6 +7,7 @@
 
 #include "devices/common/origin.hpp"
 #include "lanewise/dim3.hpp"
+#include "lanewise/error.hpp"
 
 namespace lanewise::backend::cuda {
 
@@ -24,15 +25,8 @@ enum class Result : int {
   InvalidValue = 1,
   OutOfMemory = 2,
   Deinitialized = 4,
-  InvalidImage = 200,
-  NoBinaryForGpu = 209,
-  InvalidPtx = 218,
-  NoJitCompiler = 221,
-  UnsupportedPtxVersion = 222,
-  NotFound = 500,
+  InvalidHandle = 400,
   NotReady = 600,
-  LaunchOutOfResources = 701,
-  NotSupported = 801,
 };
 
 enum class DeviceAttribute : int {
@@ -82,6 +76,8 @@ struct Api {
 
 /// The loaded and initialized driver. Throws `NoDevice`.
 const Api& api();
+
+ErrorKind kind_of(Result result);
 
 /// Throws the `Error` that says `action` failed, with `detail` after the driver's reason.
 [[noreturn]] void raise(Result result, std::string_view action, std::string_view detail = {});

@@ -28,8 +28,11 @@ int device_at(std::uint32_t index) {
   return device;
 }
 
+bool is_too_old(int device) { return device_attribute(device, DeviceAttribute::CapabilityMajor) < 6; }
+
 DeviceInfo describe(std::uint32_t index) {
   const int device = device_at(index);
+  if (is_too_old(device)) fail(ErrorKind::NoDevice, "cuda:{} is older than sm_60; try the 'vulkan' device", index);
   const auto attribute = [&](DeviceAttribute which) { return device_attribute(device, which); };
   std::array<char, 256> name{};
   std::size_t memory = 0;
@@ -58,7 +61,9 @@ DeviceInfo describe(std::uint32_t index) {
 std::vector<DeviceInfo> list() {
   std::vector<DeviceInfo> devices;
   try {
-    for (std::uint32_t index = 0; index < device_count(); ++index) devices.push_back(describe(index));
+    for (std::uint32_t index = 0; index < device_count(); ++index) {
+      if (!is_too_old(device_at(index))) devices.push_back(describe(index));
+    }
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): opening the device gives the reason.
   }
   return devices;

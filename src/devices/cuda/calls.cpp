@@ -51,7 +51,7 @@ ANNOUNCE:
   setp.ne.u32 p, thread, 0;
   @p ret;
   ld.param.u32 word, [move+48];
-  st.release.sys.global.u32 [flag], word;
+  {release} [flag], word;
   ret;
 }}
 )";
@@ -68,11 +68,14 @@ constexpr std::string_view kFillByte =
 std::string copy_name(std::size_t index) { return fmt::format("lanewise_copy{}", Movers::kCopyWidths[index]); }
 constexpr const char* kFillName = "lanewise_fill";
 
-std::string movers_ptx() {
-  std::string ptx = ".version 7.0\n.target sm_70\n.address_size 64\n";
+std::string movers_ptx(const Context& context) {
+  const bool has_release = device_attribute(context.device(), DeviceAttribute::CapabilityMajor) >= 7;
+  const std::string_view release = has_release ? "st.release.sys.global.u32" : "membar.sys; st.volatile.global.u32";
+  std::string ptx = fmt::format(".version 7.0\n.target sm_{}\n.address_size 64\n", has_release ? 70 : 60);
   const auto add = [&](std::string_view name, std::uint32_t width, std::string_view element, std::string_view byte) {
     ptx += fmt::format(fmt::runtime(kMover), fmt::arg("name", name), fmt::arg("threads", kThreads),
-                       fmt::arg("width", width), fmt::arg("element", element), fmt::arg("byte", byte));
+                       fmt::arg("width", width), fmt::arg("element", element), fmt::arg("byte", byte),
+                       fmt::arg("release", release));
   };
   for (std::size_t index = 0; index < kCopyElement.size(); ++index) {
     add(copy_name(index), Movers::kCopyWidths[index], kCopyElement[index], kCopyByte);
@@ -83,7 +86,7 @@ std::string movers_ptx() {
 
 }  // namespace
 
-Movers::Movers(const Context& context) : module(context, movers_ptx()), fill(module.function(kFillName)) {
+Movers::Movers(const Context& context) : module(context, movers_ptx(context)), fill(module.function(kFillName)) {
   for (std::size_t index = 0; index < copy.size(); ++index) copy[index] = module.function(copy_name(index).c_str());
 }
 

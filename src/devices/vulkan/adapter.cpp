@@ -26,6 +26,7 @@ struct Properties {
     chain(head, v11);
     chain(head, v12);
     if (features.control_subgroup_size()) chain(head, subgroup_size);
+    if (features.offer(VK_KHR_MAINTENANCE_4_EXTENSION_NAME)) chain(head, buffers);
     if (features.offer(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME)) chain(head, nvidia);
     if (features.offer(VK_AMD_SHADER_CORE_PROPERTIES_2_EXTENSION_NAME)) chain(head, amd);
     instance().vkGetPhysicalDeviceProperties2(device, &head);
@@ -37,6 +38,8 @@ struct Properties {
   VkPhysicalDeviceVulkan12Properties v12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES};
   VkPhysicalDeviceSubgroupSizeControlProperties subgroup_size{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
+  VkPhysicalDeviceMaintenance4Properties buffers{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, nullptr,
+                                                 UINT64_MAX};
   VkPhysicalDeviceShaderSMBuiltinsPropertiesNV nvidia{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceShaderCoreProperties2AMD amd{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_2_AMD};
@@ -107,7 +110,8 @@ DeviceInfo describe_device(const Adapter& adapter, const Properties& properties)
     if (heap.flags & VK_MEMORY_HEAP_DEVICE_LOCAL_BIT) memory = std::max(memory, heap.size);
   }
   const std::uint32_t* group = adapter.limits.maxComputeWorkGroupSize;
-  const std::uint64_t largest = std::min(memory, properties.v11.maxMemoryAllocationSize);
+  const std::uint64_t largest =
+      std::min({memory, properties.v11.maxMemoryAllocationSize, properties.buffers.maxBufferSize});
   return {.kind = DeviceKind::Vulkan,
           .name = properties.head.properties.deviceName,
           .driver = fmt::format("{} {}", properties.v12.driverName, properties.v12.driverInfo),
@@ -155,6 +159,7 @@ std::optional<Adapter> examine(VkPhysicalDevice device) {
   const Properties properties(device, features);
   features.describe(adapter.target);
   describe_subgroups(properties, adapter.target);
+  adapter.max_subgroups = properties.subgroup_size.maxComputeWorkgroupSubgroups;
   describe_floats(properties.v12, adapter.target);
   describe_quirks(properties, adapter.target);
   // Vulkan leaves open which lane holds which element, so only the driver whose order has been seen is trusted.

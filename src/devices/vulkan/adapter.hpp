@@ -20,6 +20,8 @@ struct Adapter {
   /// 0 where the queue has no timestamps.
   std::uint32_t timestamp_bits = 0;
   bool requires_full_subgroups = false;
+  /// In a workgroup whose pipeline asks for a subgroup size.
+  std::uint32_t max_subgroups = 0;
   /// Whether every grid fits one dispatch, so that a grid in a buffer need not pass through the host.
   bool dispatches_any_grid = false;
 };

@@ -20,6 +20,8 @@ Features::Features(VkPhysicalDevice device)
   extend(VK_KHR_MAINTENANCE_4_EXTENSION_NAME, maintenance4_);
   extend("VK_KHR_shader_maximal_reconvergence", reconvergence_);
   extend("VK_KHR_cooperative_matrix", matrices_);
+  // A driver that offers this must have it enabled.
+  if (constexpr const char* kSubset = "VK_KHR_portability_subset"; offer(kSubset)) extensions_.push_back(kSubset);
   instance().vkGetPhysicalDeviceFeatures2(device, &head_);
   drop_unused();
 }
@@ -33,6 +35,9 @@ void Features::drop_unused() {
   v11_.protectedMemory = VK_FALSE;
   v12_.bufferDeviceAddressCaptureReplay = VK_FALSE;
   v12_.bufferDeviceAddressMultiDevice = VK_FALSE;
+  // The model without that scope would forbid the scope, which every atomic on a buffer has, in the older model too.
+  if (!v12_.vulkanMemoryModelDeviceScope)
+    v12_.vulkanMemoryModel = v12_.vulkanMemoryModelAvailabilityVisibilityChains = VK_FALSE;
 }
 
 bool Features::offer(std::string_view extension) const {
@@ -58,7 +63,7 @@ void Features::describe(Target& target) const {
       {Feature::WorkgroupAtomicAddF32, float_atomics_.shaderSharedFloat32AtomicAdd},
       {Feature::WorkgroupAtomicAddF64, float_atomics_.shaderSharedFloat64AtomicAdd},
       {Feature::SubgroupExtendedTypes, v12_.shaderSubgroupExtendedTypes},
-      {Feature::MemoryModel, v12_.vulkanMemoryModel && v12_.vulkanMemoryModelDeviceScope},
+      {Feature::MemoryModel, v12_.vulkanMemoryModel},
       {Feature::MatrixUnits, matrices_.cooperativeMatrix && v12_.shaderFloat16 && v12_.vulkanMemoryModel},
       {Feature::MaximalReconvergence, reconvergence_.shaderMaximalReconvergence},
       {Feature::ExplicitWorkgroupLayout, explicit_layout_.workgroupMemoryExplicitLayout &&

@@ -40,7 +40,8 @@ void Kernel::scan(std::span<const std::uint32_t> words) {
   while (!words.empty() && (words[0] & spv::OpCodeMask) != spv::OpFunction) {
     const std::uint32_t opcode = words[0] & spv::OpCodeMask;
     const std::size_t length = std::clamp<std::size_t>(words[0] >> spv::WordCountShift, 1, words.size());
-    if (length > 3 && opcode == spv::OpExecutionMode && words[2] == spv::ExecutionModeLocalSize) block_x_ = words[3];
+    if (length > 5 && opcode == spv::OpExecutionMode && words[2] == spv::ExecutionModeLocalSize)
+      block_ = {words[3], words[4], words[5]};
     if (length > 3 && opcode == spv::OpDecorate && words[2] == spv::DecorationSpecId &&
         words[3] < has_constant_.size()) {
       has_constant_[words[3]] = true;
@@ -72,8 +73,13 @@ void Kernel::compile(const Constants& constants, VkPipeline* pipeline) const {
   const Adapter& adapter = device_.adapter;
   if (subgroup_size_ != 0 && adapter.target.min_subgroup_size != adapter.target.max_subgroup_size) {
     chain(stage, width);
-    const std::uint32_t block_x = has_constant_[0] ? constants[0] : block_x_;
-    if (adapter.requires_full_subgroups && block_x != 0 && block_x % subgroup_size_ == 0) {
+    const Dim3 block = has_constant_[0] ? Dim3{constants[0], constants[1], constants[2]} : block_;
+    if (const std::uint64_t most = std::uint64_t{subgroup_size_} * adapter.max_subgroups; block.volume() > most) {
+      fail(ErrorKind::Unsupported,
+           "with subgroup or warp operations, a workgroup on this Vulkan device has at most {} threads, not {}", most,
+           block.volume());
+    }
+    if (adapter.requires_full_subgroups && block.x % subgroup_size_ == 0) {
       stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     }
   }

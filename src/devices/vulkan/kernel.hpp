@@ -28,8 +28,8 @@ class Kernel final : public Pipeline {
   const std::uint32_t subgroup_size_;
   const bool spills_arguments_;
   std::array<bool, Constants{}.size()> has_constant_{};
-  /// The block's width where the shader fixes it.
-  std::uint32_t block_x_ = 0;
+  /// Where the shader fixes it.
+  Dim3 block_;
   Owned<VkShaderModule, &Device::vkDestroyShaderModule> module_;
   mutable std::map<Constants, Owned<VkPipeline, &Device::vkDestroyPipeline>> variants_;
 };

@@ -12,25 +12,9 @@ constexpr VkMemoryPropertyFlags kLocal = VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
 constexpr VkMemoryPropertyFlags kMappable = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
 constexpr VkMemoryPropertyFlags kReadable = kMappable | VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
 
-struct MemoryType {
-  std::uint32_t index;
-  bool mapped;
-};
-
-/// Drivers list the faster of two types first. Where the host shares the device's memory, transfers need no staging.
-MemoryType choose_type(const Adapter& adapter, std::uint32_t allowed, Placement placement) {
-  const bool shared = adapter.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
-  const bool host = placement == Placement::Host;
-  const VkMemoryPropertyFlags best = host ? kReadable : shared ? kLocal | kReadable : kLocal;
-  for (const VkMemoryPropertyFlags wanted : {best, host ? kMappable : kLocal}) {
-    for (std::uint32_t index = 0; index < adapter.memory.memoryTypeCount; ++index) {
-      if ((allowed >> index & 1) != 0 && (adapter.memory.memoryTypes[index].propertyFlags & wanted) == wanted) {
-        return {index, (wanted & kMappable) != 0};
-      }
-    }
-  }
-  fail(ErrorKind::Unsupported, "the Vulkan driver has no kind of memory for buffers");
-}
+/// Kinds of memory that need a feature which is not enabled, or that hold no buffers.
+constexpr VkMemoryPropertyFlags kSpecial = VK_MEMORY_PROPERTY_LAZILY_ALLOCATED_BIT | VK_MEMORY_PROPERTY_PROTECTED_BIT |
+                                           VK_MEMORY_PROPERTY_DEVICE_COHERENT_BIT_AMD;
 
 class Allocation final : public Memory {
  public:
@@ -46,7 +30,7 @@ class Allocation final : public Memory {
     check(device_.vkCreateBuffer(device_.handle, &buffer, nullptr, buffer_.out()), action);
     VkMemoryRequirements needs;
     device_.vkGetBufferMemoryRequirements(device_.handle, buffer_, &needs);
-    const MemoryType type = choose_type(device_.adapter, needs.memoryTypeBits, placement);
+    const MemoryType type = choose_memory_type(device_.adapter, needs, placement);
     const VkMemoryAllocateFlagsInfo flags{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                           .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     const VkMemoryAllocateInfo memory{VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &flags, needs.size, type.index};
@@ -73,6 +57,23 @@ class Allocation final : public Memory {
 };
 
 }  // namespace
+
+/// Drivers list the faster of two types first. Where the host shares the device's memory, transfers need no staging.
+MemoryType choose_memory_type(const Adapter& adapter, const VkMemoryRequirements& needs, Placement placement) {
+  const bool shared = adapter.type != VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  const bool host = placement == Placement::Host;
+  const VkMemoryPropertyFlags best = host ? kReadable : shared ? kLocal | kReadable : kLocal;
+  for (const VkMemoryPropertyFlags wanted : {best, host ? kMappable : kLocal}) {
+    for (std::uint32_t index = 0; index < adapter.memory.memoryTypeCount; ++index) {
+      const auto& [flags, heap] = adapter.memory.memoryTypes[index];
+      if ((needs.memoryTypeBits >> index & 1) != 0 && (flags & (wanted | kSpecial)) == wanted &&
+          needs.size <= adapter.memory.memoryHeaps[heap].size) {
+        return {index, (wanted & kMappable) != 0};
+      }
+    }
+  }
+  fail(ErrorKind::OutOfMemory, "the Vulkan device has no kind of memory that holds {} bytes", needs.size);
+}
 
 std::unique_ptr<Memory> allocate_memory(Device& device, std::uint64_t size, Placement placement) {
   device.require_usable();

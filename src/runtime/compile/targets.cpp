@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
+#include <spirv/unified1/spirv.hpp>
 
 #include "core/backend.hpp"
 #include "core/diagnostics.hpp"
@@ -55,12 +57,48 @@ Target portable_spirv() {
   return target;
 }
 
+/// The optional feature that each capability stands for. A feature with no row here counts as used by every module.
+constexpr auto kCapabilities = std::to_array<std::pair<Feature, spv::Capability>>({
+    {Feature::Float16, spv::CapabilityFloat16},
+    {Feature::Float64, spv::CapabilityFloat64},
+    {Feature::Int8, spv::CapabilityInt8},
+    {Feature::Int16, spv::CapabilityInt16},
+    {Feature::Storage8, spv::CapabilityStorageBuffer8BitAccess},
+    {Feature::Storage16, spv::CapabilityStorageBuffer16BitAccess},
+    {Feature::BufferAtomics64, spv::CapabilityInt64Atomics},
+    {Feature::WorkgroupAtomics64, spv::CapabilityInt64Atomics},
+    {Feature::SubgroupBallot, spv::CapabilityGroupNonUniformBallot},
+    {Feature::SubgroupShuffle, spv::CapabilityGroupNonUniformShuffle},
+    {Feature::SubgroupArithmetic, spv::CapabilityGroupNonUniformArithmetic},
+    {Feature::SubgroupExtendedTypes, spv::CapabilityGroupNonUniformArithmetic},
+});
+
+/// A module's capabilities come first, after a header of five words.
+bool declares(std::string_view code, spv::Capability capability) {
+  std::array<std::uint32_t, 2> words{};
+  for (std::size_t at = 5 * sizeof words[0]; at + sizeof words <= code.size(); at += sizeof words) {
+    std::memcpy(words.data(), &code[at], sizeof words);
+    if ((words[0] & spv::OpCodeMask) != spv::OpCapability) break;
+    if (words[1] == capability) return true;
+  }
+  return false;
+}
+
+/// Intel's and mobile GPUs lack some of what the target allowed, such as f64, and most kernels use none of it.
+std::uint64_t features_used(const PackedBinary& packed) {
+  Target used = packed.target;
+  for (const auto& [feature, capability] : kCapabilities) {
+    if (!declares(packed.binary.code, capability)) used.set(feature, false);
+  }
+  return used.features;
+}
+
 bool runs_on(const PackedBinary& packed, const Target& device) {
   const Target& target = packed.target;
   if (target.kind != device.kind) return false;
   if (target.kind == TargetKind::Spirv) {
     const std::uint32_t width = packed.binary.subgroup_size;
-    return (target.features & ~device.features) == 0 &&
+    return (features_used(packed) & ~device.features) == 0 &&
            (width == 0 || (width >= device.min_subgroup_size && width <= device.max_subgroup_size));
   }
   const auto [family, level] = family_and_level(target.arch);
