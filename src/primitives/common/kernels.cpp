@@ -23,15 +23,19 @@ struct Kernels {
 };
 
 /// Appends a file with its includes in place, each only once.
-void append_file(std::string& text, std::string_view name, std::vector<std::string_view>& included) {
+void append_file(std::string& text, std::string_view name, std::vector<std::string>& included) {
   constexpr std::string_view kInclude = "\n#include \"";
   if (std::ranges::count(included, name) != 0) return;
-  included.push_back(name);
-  const std::string_view contents = kernel_file(name);
+  included.emplace_back(name);
+  // An include is found by the line break before it, so the first line is given one.
+  const std::string file = '\n' + std::string(kernel_file(name));
+  const std::string_view contents = file;
   for (std::size_t at = 0; at < contents.size();) {
     const std::size_t include = std::min(contents.find(kInclude, at), contents.size());
+    // Each piece starts at the end of a line: the added one, or that of an include.
     const auto line = 1 + std::ranges::count(contents.substr(0, at), '\n');
-    text += fmt::format("\n#line {} \"{}\"\n{}", line, name, contents.substr(at, include - at));
+    const std::size_t start = std::min(contents.find('\n', at), include);
+    text += fmt::format("\n#line {} \"{}\"{}", line, name, contents.substr(start, include - start));
     if (include == contents.size()) break;
     const std::size_t first = include + kInclude.size();
     at = contents.find('"', first) + 1;
@@ -64,7 +68,7 @@ std::uint32_t warp_size(const Device& device) { return std::min(device.info().su
 Source source_of(const Device& device, const KernelSpec& spec) {
   std::string text = fmt::format("#define LANEWISE_WARP_SIZE {}\n#define ON_CUDA {:d}\n#define ON_GPU {:d}\n",
                                  warp_size(device), device.info().kind == DeviceKind::Cuda, device.info().is_gpu);
-  std::vector<std::string_view> included;
+  std::vector<std::string> included;
   append_file(text, "common/base.cuh", included);
   text += spec.prelude;
   append_file(text, spec.file, included);
