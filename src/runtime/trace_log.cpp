@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <mutex>
 
 #include "runtime/device_state.hpp"
@@ -27,6 +28,11 @@ Log& trace_log() {
   return *kLog;
 }
 
+/// Events come from destructors too, which cannot fail. A trace that ends misleads less than one with gaps.
+void stop_for_lack_of_memory() {
+  if (detail::tracing.exchange(false)) std::fputs("lanewise: the trace ends here; the host is out of memory\n", stderr);
+}
+
 }  // namespace
 
 namespace detail {
@@ -39,10 +45,12 @@ void trace(TraceEvent event) {
   trace_log().events.push_back(std::move(event));
 }
 
-void trace_buffer(analysis::EventKind kind, const Allocation& allocation, std::uint64_t bytes) {
+void trace_buffer(analysis::EventKind kind, const Allocation& allocation, std::uint64_t bytes) try {
   if (!is_tracing() || allocation.kind == Allocation::Kind::Temporary) return;
   const DeviceState& device = allocation.device;
   trace({kind, device.buffers.label(allocation), device_id(device.info), allocation.id, bytes, trace_clock()});
+} catch (const std::bad_alloc&) {
+  stop_for_lack_of_memory();
 }
 
 TraceSpan::TraceSpan(analysis::EventKind kind, std::string_view name, const DeviceInfo* device, std::uint64_t bytes) {
@@ -53,7 +61,11 @@ TraceSpan::TraceSpan(analysis::EventKind kind, std::string_view name, const Devi
 TraceSpan::~TraceSpan() {
   if (!event_) return;
   event_->duration = duration_.value_or(trace_clock() - event_->start);
-  trace(std::move(*event_));
+  try {
+    trace(std::move(*event_));
+  } catch (const std::bad_alloc&) {
+    stop_for_lack_of_memory();
+  }
 }
 
 void TraceSpan::set_duration(double seconds) { duration_ = seconds; }

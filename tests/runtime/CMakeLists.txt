@@ -8,7 +8,10 @@ lanewise_test(runtime $<TARGET_OBJECTS:lanewise_runtime_tests>)
 # The same tests again, with the Vulkan device taken for a discrete GPU, and the tests that need fake devices.
 lanewise_sources(fakes fakes)
 lanewise_test(runtime_fakes ${fakes} $<TARGET_OBJECTS:lanewise_runtime_tests> RUNTIME)
-set_tests_properties(runtime_fakes PROPERTIES ENVIRONMENT "GTEST_FILTER=*/vulkan:Fake*-Packages.*:*.StaysFlat*")
+foreach(request _Znwm _ZnwmSt11align_val_t calloc mmap memfd_create pthread_create)
+  target_link_options(test_runtime_fakes PRIVATE LINKER:--wrap=${request})
+endforeach()
+set_tests_properties(runtime_fakes PROPERTIES ENVIRONMENT "GTEST_FILTER=*/vulkan:Fake*:Shortages*-Packages.*:*.StaysFlat*")
 
 add_executable(test_runtime_probe programs/probe.cpp)
 target_compile_options(test_runtime_probe PRIVATE -O0)

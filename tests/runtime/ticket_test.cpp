@@ -64,6 +64,21 @@ TEST_P(Tickets, CancelWorkThatHasNotStarted) {
   EXPECT_EQ(x.at(0), 1);
 }
 
+TEST(Cancelling, AllWorkDoesNotLoseADeviceThatWaitsToReturnBorrowedMemory) {
+  const Device cpu = Device::open("cpu");
+  std::uint32_t word = 1;
+  const auto x = cpu.wrap(&word, 1);
+  const Timeline never;
+  cpu.batch().wait(never, 1).clear(x).submit();
+  const std::jthread freeing([&] { x.free(); });
+  // The wait inside `free` must be there to be cancelled.
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  cpu.cancel();
+  while (!x.is_freed()) std::this_thread::yield();
+  EXPECT_EQ(Device::open("cpu"), cpu);
+  EXPECT_EQ(word, 1);
+}
+
 TEST_P(Tickets, OutliveTheBuffersAndKernelsOfHeldWork) {
   const auto result = zeros(1);
   const Timeline go;

@@ -36,6 +36,7 @@ Range Staging::Ring::take(std::uint64_t size) {
   end_ = start_ + size;
   for (; !held_.empty() && held_.front().start + capacity_ < end_; held_.pop_front())
     device_.wait(held_.front().serial);
+  held_.push_back({start_, 0});
   return {memory_.get(), start_ % capacity_, size};
 }
 

@@ -28,7 +28,7 @@ class Staging {
     /// Waits until the device has finished with the bytes.
     Range take(std::uint64_t size);
     /// What `take` gave last is in use until `serial` completes.
-    void hold(Serial serial) { held_.push_back({start_, serial}); }
+    void hold(Serial serial) { held_.back().serial = serial; }
 
    private:
     struct Held {

@@ -52,7 +52,7 @@ pthread_t start_thread(const std::function<void()>& body) {
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_attr_destroy(&attributes);
   if (error != 0) {
-    fail(ErrorKind::OutOfMemory, "cannot start a thread: {}; LANEWISE_CPU_THREADS sets how many are used",
+    fail(ErrorKind::OutOfMemory, "cannot start a thread: {}; raise the limit on processes or on memory",
          std::strerror(error));
   }
   return thread;

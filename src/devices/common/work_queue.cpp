@@ -64,11 +64,12 @@ Serial WorkQueue::submit(std::span<std::unique_ptr<Task>> tasks) {
     lock.lock();
   }
   start_threads();
+  // Room for all of them first, so that a failure leaves no part of a submission.
+  const std::size_t first = tasks_.size();
+  tasks_.resize(first + tasks.size());
   const Serial serial = ++submitted_;
-  for (auto& task : tasks) {
-    task->serial_ = serial;
-    tasks_.push_back(std::move(task));
-  }
+  for (const auto& task : tasks) task->serial_ = serial;
+  std::ranges::move(tasks, tasks_.begin() + static_cast<std::ptrdiff_t>(first));
   if (tasks_.empty()) completed_ = serial;
   const bool share = worth_sharing(1);
   const bool rouse_standby = !std::exchange(standby_ticks_, true);
@@ -107,9 +108,12 @@ void WorkQueue::start_threads() {
   if (lost_in_fork_) {
     fail(ErrorKind::DeviceLost, "the process forked while the device was busy; wait for its work before forking");
   }
+  if (!threads_.empty()) return;
   threads_.reserve(thread_count_);
-  while (threads_.size() < thread_count_) {
-    threads_.push_back(start_thread(threads_.empty() ? standby_body_ : worker_body_));
+  threads_.push_back(start_thread(standby_body_));
+  try {
+    while (threads_.size() < thread_count_) threads_.push_back(start_thread(worker_body_));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a container may allow fewer threads than cores.
   }
 }
 

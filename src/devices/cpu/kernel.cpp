@@ -101,8 +101,21 @@ class LaunchTask final : public Task {
     return is_runnable(grid) ? grid.volume() : 0;
   }
 
-  void run(std::uint64_t first, std::uint64_t end) override {
+  void run(std::uint64_t first, std::uint64_t end) override try {
     if (std::atomic_ref(cancelled_).load() == 0) run_groups(kernel_, launch_, dynamic_shared_bytes_, first, end);
+  } catch (const std::exception&) {
+    report_no_scratch();
+    cancel();
+  }
+
+  /// An exception would reach whichever thread waits next. The fault record reaches this launch's ticket too.
+  void report_no_scratch() const {
+    abi::Header header{};
+    std::memcpy(&header, arguments_.data(), sizeof header);
+    auto& record = *reinterpret_cast<abi::FaultRecord*>(header.fault_record);
+    if (std::uint32_t none = 0; std::atomic_ref(record.site).compare_exchange_strong(none, abi::kNoScratchSite)) {
+      record.tag = header.tag;
+    }
   }
 
   void cancel() override { std::atomic_ref(cancelled_).store(1); }

@@ -15,6 +15,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Serial kMaxInFlight = 1024;
+/// Joined submissions, and those of a timer.
+constexpr std::size_t kMaxHeld = 2 * kMaxJoined;
 /// Waking from the driver's own wait takes tens of microseconds, which matters little only to longer waits.
 constexpr Clock::duration kGpuSpin = 5ms;
 /// A software device needs the core.
@@ -53,6 +55,10 @@ Queue::Queue(Device& device)
   const VkQueryPoolCreateInfo queries{
       .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 2};
   check(device.vkCreateQueryPool(device.handle, &queries, nullptr, timestamps_.out()), "create a timer");
+  // Work that has been accepted must reach the driver even if the host has no memory left.
+  held_.reserve(kMaxHeld);
+  batches_.reserve(kMaxHeld);
+  signals_.reserve(kMaxHeld);
   Registry<Queue>::get().add(this);
   // Handlers run in reverse order, so this one precedes the static destructors of the driver that has just started.
   [[maybe_unused]] static const int kRegistered = std::atexit(close_all_at_exit);
@@ -115,7 +121,12 @@ Serial Queue::submit(VkCommandBuffer kept) {
 void Queue::release(VkCommandBuffer kept) {
   if (!device_.usable()) return;
   const Lock lock(mutex_);
-  spent_.push_back({kept, submitted_});
+  recycle({kept, submitted_});
+}
+
+void Queue::recycle(const Used& used) noexcept try {
+  spent_.push_back(used);
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the buffer stays in the pool, which frees it.
 }
 
 void Queue::start_timer() {
@@ -210,7 +221,7 @@ VkCommandBuffer Queue::append(bool join) {
 
 void Queue::close() {
   if (!std::exchange(open_, false)) return;
-  spent_.push_back(held_.back());
+  recycle(held_.back());
   try {
     encoder_.finish(held_.back().buffer);
   } catch (const Error&) {
@@ -244,10 +255,12 @@ void Queue::flush() {
   flushed_ = submitted_.load();
 }
 
-void Queue::flush_later() {
+void Queue::flush_later() try {
   if (flush_is_due_) return;
   timer_.submit(std::make_unique<FlushTask>(*this));
   flush_is_due_ = true;
+} catch (const std::exception&) {
+  flush();
 }
 
 }  // namespace lanewise::backend::vulkan

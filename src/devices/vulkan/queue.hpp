@@ -49,6 +49,7 @@ class Queue {
   VkCommandBuffer begin(VkCommandBufferUsageFlags usage);
   VkCommandBuffer append(bool join);
   void close();
+  void recycle(const Used& used) noexcept;
   void flush();
 
   void flush_later();

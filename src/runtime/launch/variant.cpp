@@ -76,6 +76,12 @@ Variant::~Variant() {
 
 Error fault_error(const abi::FaultRecord& record) {
   const std::shared_ptr<const Variant> variant = Variant::find(record.tag);
+  if (variant && record.site == abi::kNoScratchSite) {
+    return {ErrorKind::OutOfMemory,
+            fmt::format("out of memory: the host had no room for the variables of kernel '{}', so its results are "
+                        "unfinished; a smaller workgroup or fewer LANEWISE_CPU_THREADS need less",
+                        variant->entry)};
+  }
   if (!variant || record.site > variant->sites.size()) {
     return {ErrorKind::Fault, "a kernel that was compiled without checks wrote outside its buffers"};
   }

@@ -38,7 +38,7 @@ std::uint64_t size_class(std::uint64_t size, std::uint64_t most) {
 
 }  // namespace
 
-Block::~Block() { pool_.take_back(std::move(piece_)); }
+Block::~Block() { pool_.take_back(piece_); }
 
 std::shared_ptr<Block> Pool::allocate(std::uint64_t size) {
   const DeviceInfo& info = backend_.info();
@@ -47,17 +47,16 @@ std::shared_ptr<Block> Pool::allocate(std::uint64_t size) {
          info.limits.max_buffer_bytes, device_id(info));
   }
   const std::uint64_t rounded = size_class(size, info.limits.max_buffer_bytes);
-  std::optional<Piece> piece = take_idle(rounded);
-  if (!piece) {
-    wait_until_returned_within(std::max(kMaxReturnedBytes, rounded));
-    piece = take_idle(rounded);
-  }
-  if (piece) return std::make_shared<Block>(*this, std::move(*piece));
+  auto block = std::make_shared<Block>(*this);
+  if (take_idle(rounded, *block)) return block;
+  wait_until_returned_within(std::max(kMaxReturnedBytes, rounded));
+  if (take_idle(rounded, *block)) return block;
 
   if (idle_bytes_ > info.memory_bytes / kIdleShare) free_idle_slabs();
   for (bool trimmed = false;; trimmed = true) {
     try {
-      return std::make_shared<Block>(*this, grow(rounded));
+      grow(rounded, *block);
+      return block;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::OutOfMemory) throw;
       if (trimmed) {
@@ -66,22 +65,24 @@ std::shared_ptr<Block> Pool::allocate(std::uint64_t size) {
       }
     }
     trim();
-    if ((piece = take_idle(rounded))) return std::make_shared<Block>(*this, std::move(*piece));
+    if (take_idle(rounded, *block)) return block;
   }
 }
 
 std::shared_ptr<Block> Pool::allocate_in_order(std::uint64_t size) {
   const std::uint64_t most = backend_.info().limits.max_buffer_bytes;
-  std::optional<Piece> piece = size <= most ? take_returned(size_class(size, most)) : std::nullopt;
-  return piece ? std::make_shared<Block>(*this, std::move(*piece)) : allocate(size);
+  auto block = std::make_shared<Block>(*this);
+  return size <= most && take_returned(size_class(size, most), *block) ? block : allocate(size);
 }
 
 std::shared_ptr<Block> Pool::wrap(void* pointer, std::uint64_t size, std::shared_ptr<void> owner) {
   const auto slab = std::make_shared<Slab>(Slab{std::move(owner), backend_.wrap(pointer, size)});
-  return std::make_shared<Block>(*this, Piece{slab, {slab->memory.get(), 0, size}});
+  auto block = std::make_shared<Block>(*this);
+  block->piece_.push_back({slab, {slab->memory.get(), 0, size}});
+  return block;
 }
 
-Piece Pool::grow(std::uint64_t size) {
+void Pool::grow(std::uint64_t size, Block& block) {
   const std::size_t count = std::clamp<std::uint64_t>(kSlabBytes / size, 1, kMaxPiecesPerSlab);
   // The system would promise more than it has, and kill the process when a kernel touched it.
   if (const DeviceInfo& info = backend_.info(); info.kind == DeviceKind::Cpu && reserved_ + size > info.memory_bytes) {
@@ -89,64 +90,64 @@ Piece Pool::grow(std::uint64_t size) {
   }
   const auto slab =
       std::make_shared<Slab>(Slab{nullptr, backend_.allocate(size * count, placement_), count, count - 1});
-  const auto piece = [&](std::size_t index) {
-    return Piece{slab, {slab->memory.get(), index * size, size}, slab->memory->zeroed};
-  };
+  Pieces pieces;
+  for (std::size_t index = 0; index < count; ++index) {
+    pieces.push_back({slab, {slab->memory.get(), index * size, size}, slab->memory->zeroed});
+  }
+
+  const std::lock_guard lock(mutex_);
+  Pieces& idle = idle_[size];
+  block.piece_.splice(block.piece_.end(), pieces, pieces.begin());
+  idle.splice(idle.begin(), pieces);
   reserved_ += size * count;
-  const std::lock_guard lock(mutex_);
-  for (std::size_t index = count - 1; index > 0; --index) idle_[size].push_back(piece(index));
   idle_bytes_ += size * (count - 1);
-  return piece(0);
 }
 
-void Pool::take_back(Piece piece) {
-  piece.zeroed = false;
+void Pool::take_back(Pieces& piece) {
+  if (piece.empty()) return;
   const std::lock_guard lock(mutex_);
-  returned_bytes_ += piece.range.size;
-  returned_.push_back({issued_, std::move(piece)});
+  piece.front().zeroed = false;
+  piece.front().serial = issued_;
+  returned_bytes_ += piece.front().range.size;
+  returned_.splice(returned_.end(), piece);
 }
 
-std::optional<Piece> Pool::take_idle(std::uint64_t size) {
+bool Pool::take_idle(std::uint64_t size, Block& block) {
   const std::lock_guard lock(mutex_);
   const auto found = idle_.find(size);
-  if (found == idle_.end() || found->second.empty()) return std::nullopt;
-  Piece piece = std::move(found->second.back());
-  found->second.pop_back();
-  --piece.slab->idle_pieces;
+  if (found == idle_.end() || found->second.empty()) return false;
+  block.piece_.splice(block.piece_.end(), found->second, found->second.begin());
+  --block.piece_.front().slab->idle_pieces;
   idle_bytes_ -= size;
-  return piece;
+  return true;
 }
 
-std::optional<Piece> Pool::take_returned(std::uint64_t size) {
+bool Pool::take_returned(std::uint64_t size, Block& block) {
   const std::lock_guard lock(mutex_);
-  const auto oldest = returned_.end() - static_cast<std::ptrdiff_t>(std::min(returned_.size(), kReturnedSearched));
-  const auto found = std::find_if(oldest, returned_.end(), [&](const Returned& each) {
-    return each.piece.range.size == size && each.piece.slab->pieces != 0;
-  });
-  if (found == returned_.end()) return std::nullopt;
-  Piece piece = std::move(found->piece);
-  returned_.erase(found);
+  const auto oldest = std::ranges::prev(returned_.end(), kReturnedSearched, returned_.begin());
+  const auto found = std::find_if(oldest, returned_.end(),
+                                  [&](const Piece& each) { return each.range.size == size && each.slab->pieces != 0; });
+  if (found == returned_.end()) return false;
+  block.piece_.splice(block.piece_.end(), returned_, found);
   returned_bytes_ -= size;
-  return piece;
+  return true;
 }
 
 void Pool::reclaim() {
   if (returned_bytes_ == 0) return;
   const backend::Serial completed = backend_.completed();
   // An owner's destructor is the user's code, and must not run under the lock.
-  std::vector<Piece> wrapped;
+  Pieces wrapped;
   const std::lock_guard lock(mutex_);
-  for (; !returned_.empty() && returned_.front().serial <= completed; returned_.pop_front()) {
-    Piece& piece = returned_.front().piece;
-    const std::uint64_t size = piece.range.size;
-    returned_bytes_ -= size;
-    if (piece.slab->pieces == 0) {
-      wrapped.push_back(std::move(piece));
-      continue;
-    }
+  while (!returned_.empty() && returned_.front().serial <= completed) {
+    const Piece& piece = returned_.front();
+    const bool is_pooled = piece.slab->pieces != 0;
+    Pieces& home = is_pooled ? idle_[piece.range.size] : wrapped;
+    home.splice(home.begin(), returned_, returned_.begin());
+    returned_bytes_ -= piece.range.size;
+    if (!is_pooled) continue;
     ++piece.slab->idle_pieces;
-    idle_bytes_ += size;
-    idle_[size].push_back(std::move(piece));
+    idle_bytes_ += piece.range.size;
   }
 }
 
@@ -158,7 +159,7 @@ void Pool::wait_until_returned_within(std::uint64_t bytes) {
     std::uint64_t left = returned_bytes_;
     for (auto next = returned_.begin(); left > bytes; ++next) {
       serial = next->serial;
-      left -= next->piece.range.size;
+      left -= next->range.size;
     }
   }
   if (serial != 0) backend_.wait(serial);

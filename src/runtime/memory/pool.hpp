@@ -1,11 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
-#include <vector>
 
 #include "core/backend.hpp"
 
@@ -20,26 +19,34 @@ struct Piece {
   /// Its size is the size class, which may be more than was asked for.
   backend::Range range;
   bool zeroed = false;
+  /// Once it has come back, the last submission that may use it.
+  backend::Serial serial = 0;
 };
+
+/// A piece moves from list to list by its node, so giving memory back needs none and cannot fail.
+using Pieces = std::list<Piece>;
 
 /// A piece in use. It goes back to its pool when the last owner lets go.
 class Block {
  public:
-  Block(Pool& pool, Piece piece) : pool_(pool), piece_(std::move(piece)) {}
+  explicit Block(Pool& pool) : pool_(pool) {}
   ~Block();
   Block(const Block&) = delete;
   Block& operator=(const Block&) = delete;
 
-  const backend::Range& range() const { return piece_.range; }
+  const backend::Range& range() const { return piece_.front().range; }
   std::uint64_t address() const { return range().memory->address + range().offset; }
   /// Null where the host cannot reach it.
   std::byte* host() const { return range().memory->host == nullptr ? nullptr : range().memory->host + range().offset; }
   /// Whether it came filled with zeros.
-  bool zeroed() const { return piece_.zeroed; }
+  bool zeroed() const { return piece_.front().zeroed; }
 
  private:
+  friend Pool;
+
   Pool& pool_;
-  Piece piece_;
+  /// One, as soon as the pool hands the block out.
+  Pieces piece_;
 };
 
 /// Hands out memory by size class. A piece that comes back is reused only once all the work that had been issued by
@@ -66,17 +73,13 @@ class Pool {
  private:
   friend Block;
 
-  struct Returned {
-    backend::Serial serial;
-    Piece piece;
-  };
-
-  void take_back(Piece piece);
-  std::optional<Piece> take_idle(std::uint64_t size);
-  std::optional<Piece> take_returned(std::uint64_t size);
+  void take_back(Pieces& piece);
+  /// These two say whether they found one.
+  bool take_idle(std::uint64_t size, Block& block);
+  bool take_returned(std::uint64_t size, Block& block);
   void wait_until_returned_within(std::uint64_t bytes);
   void free_idle_slabs();
-  Piece grow(std::uint64_t size);
+  void grow(std::uint64_t size, Block& block);
 
   backend::Backend& backend_;
   const backend::Placement placement_;
@@ -85,9 +88,9 @@ class Pool {
 
   std::mutex mutex_;
   /// Oldest first.
-  std::deque<Returned> returned_;
+  Pieces returned_;
   std::atomic<std::uint64_t> returned_bytes_ = 0;
-  std::unordered_map<std::uint64_t, std::vector<Piece>> idle_;
+  std::unordered_map<std::uint64_t, Pieces> idle_;
   std::atomic<std::uint64_t> idle_bytes_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/queue/flight.hpp"
 
+#include <utility>
 #include "runtime/queue/operation.hpp"
 
 namespace lanewise::detail {
@@ -37,6 +38,7 @@ bool Flight::wait(backend::Serial serial, backend::Deadline deadline) {
   if (serial != 0 && !backend_.wait(serial, deadline)) return false;
   const std::lock_guard lock(mutex_);
   retire(serial);
+  printer_.collect();
   return true;
 }
 
@@ -44,7 +46,7 @@ void Flight::retire(backend::Serial completed) {
   while (first_ != end_ && at(first_).serial <= completed) {
     Entry& entry = at(first_);
     if (std::atomic_ref(entry.record->site).load(std::memory_order_relaxed) != 0) collect_fault(entry);
-    if (entry.prints) printer_.ended(std::move(entry.work));
+    if (entry.prints) printer_.ended(entry.work);
     entry.work.reset();
     first_.store(first_ + 1, std::memory_order_release);
   }
@@ -58,28 +60,37 @@ void Flight::collect_fault(const Entry& entry) {
   }
   backend_.wait(sharing.back());
   const std::exception_ptr error = std::make_exception_ptr(fault_error(*entry.record));
+  Failures marks;
+  for (const backend::Serial serial : sharing) marks.emplace(serial, error);
+
+  // Only now, so that the next wait finds the fault again if the host had no memory for it.
   std::atomic_ref(entry.record->site).store(0);
   add_unreported(entry.serial, error);
-  for (const backend::Serial serial : sharing) mark(serial, error);
+  mark(marks);
 }
 
-void Flight::mark(backend::Serial serial, const std::exception_ptr& error) {
-  failed_.emplace(serial, error);
-  if (failed_.size() > kMaxFailures) failed_.erase(failed_.begin());
+void Flight::mark(Failures& marks) noexcept {
+  failed_.merge(marks);
+  while (failed_.size() > kMaxFailures) failed_.erase(failed_.begin());
   has_failed_ = true;
 }
 
-void Flight::add_unreported(backend::Serial serial, const std::exception_ptr& error) {
-  unreported_.emplace(serial, error);
+void Flight::add_unreported(backend::Serial serial, const std::exception_ptr& error) noexcept {
+  try {
+    unreported_.emplace(serial, error);
+  } catch (const std::bad_alloc&) {
+    unlisted_ = error;
+  }
   if (unreported_.size() > kMaxFailures) unreported_.erase(std::next(unreported_.begin()));
   has_failed_ = true;
 }
 
 bool Flight::cancel(backend::Serial serial) {
+  Failures marks{{serial, cancellation()}};
   // Under the lock, so that a waiter who sees the work end also sees why.
   const std::lock_guard lock(mutex_);
   if (!backend_.cancel(serial)) return false;
-  mark(serial, cancellation());
+  mark(marks);
   return true;
 }
 
@@ -94,7 +105,7 @@ std::exception_ptr Flight::take_failure(backend::Serial serial) {
   const auto end = unreported_.upper_bound(serial);
   std::exception_ptr first = end == unreported_.begin() ? nullptr : unreported_.begin()->second;
   unreported_.erase(unreported_.begin(), end);
-  return first;
+  return first ? first : std::exchange(unlisted_, nullptr);
 }
 
 std::exception_ptr Flight::failure_of(backend::Serial serial) {

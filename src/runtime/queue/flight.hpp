@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <atomic>
 #include <exception>
 #include <map>
 #include <memory>
@@ -46,13 +46,14 @@ class Flight {
   std::exception_ptr failure_of(backend::Serial serial);
 
  private:
+  using Failures = std::map<backend::Serial, std::exception_ptr>;
   static constexpr std::size_t kCapacity = 1024;
 
   Entry& at(std::uint64_t position) { return entries_[position % kCapacity]; }
   void retire(backend::Serial completed);
   void collect_fault(const Entry& entry);
-  void mark(backend::Serial serial, const std::exception_ptr& error);
-  void add_unreported(backend::Serial serial, const std::exception_ptr& error);
+  void mark(Failures& marks) noexcept;
+  void add_unreported(backend::Serial serial, const std::exception_ptr& error) noexcept;
 
   backend::Backend& backend_;
   Printer& printer_;
@@ -65,7 +66,9 @@ class Flight {
   std::atomic<std::uint64_t> end_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::multimap<backend::Serial, std::exception_ptr> unreported_;
-  std::map<backend::Serial, std::exception_ptr> failed_;
+  /// An unreported failure that the host had no memory to list.
+  std::exception_ptr unlisted_;
+  Failures failed_;
 };
 
 std::exception_ptr cancellation();

@@ -2,8 +2,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <system_error>
 #include <thread>
 
+#include "core/diagnostics.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/queue/queue.hpp"
 
@@ -21,19 +23,28 @@ const TimelineStep* as_wait(const Step& step) {
 
 bool Queue::on_own_thread() const { return served_queue == this; }
 
-std::shared_ptr<Job> Queue::hold(std::vector<Step> steps, Footprint footprint) {
-  if (thread_process_ != ::getpid()) std::thread([this] { serve(); }).detach();
+void Queue::start_serving() try {
+  std::thread([this] { serve(); }).detach();
   thread_process_ = ::getpid();
+} catch (const std::system_error& error) {
+  fail(ErrorKind::OutOfMemory, "cannot start the thread for host functions and timelines: {}", error.what());
+}
+
+std::shared_ptr<Job> Queue::hold(std::vector<Step> steps, Footprint footprint) {
+  if (thread_process_ != ::getpid()) start_serving();
 
   const auto job = std::make_shared<Job>();
   job->steps = std::move(steps);
+  job->serials.reserve(job->steps.size());
   job->claims = Claims(footprint);
   if (footprint.everything) job->blocks = device_.buffers.blocks();
   for (const Use& use : footprint.uses) job->blocks.push_back(use.allocation->block);
+  std::list node{job};
+
   // A job that waits for another is looked at when that one ends.
   if (!held_claims_.conflicts_with(job->claims)) bell_.ring();
   held_claims_.add(job->claims);
-  held_.push_back(job);
+  held_.splice(held_.end(), node);
   has_held_ = true;
   return job;
 }
@@ -56,7 +67,7 @@ void Queue::run_as_job(std::unique_lock<std::mutex>& lock, Footprint footprint, 
 void Queue::serve() {
   served_queue = this;
   for (;;) {
-    if (const std::shared_ptr<Job> job = next_job()) {
+    if (const std::shared_ptr<Job> job = until_there_is_memory([&] { return next_job(); })) {
       take_step(*job);
       advance(job);
     } else {
@@ -126,9 +137,10 @@ void Queue::issue_step(Job& job, const DeviceStep& segment) {
 void Queue::catch_up(Job& job) {
   watching([&] { return flight_.wait(device_.issued); });
   const std::lock_guard lock(job.mutex);
-  for (const backend::Serial serial : std::exchange(job.serials, {})) {
+  for (const backend::Serial serial : job.serials) {
     if (!job.error) job.error = flight_.failure_of(serial);
   }
+  job.serials.clear();
 }
 
 void Queue::advance(const std::shared_ptr<Job>& job) {
@@ -137,7 +149,7 @@ void Queue::advance(const std::shared_ptr<Job>& job) {
   {
     // Steps on timelines touch no buffer, so later work need not wait for them.
     const std::lock_guard lock(order_);
-    held_claims_.add(std::exchange(job->claims, {}), -1);
+    held_claims_.remove(std::exchange(job->claims, {}));
     job->blocks.clear();
     if (!rest.empty()) return;
   }

@@ -24,10 +24,24 @@ bool Claims::conflicts_with(const Claims& other) const {
          });
 }
 
-void Claims::add(const Claims& other, int sign) {
+void Claims::add(const Claims& other) {
+  // What may fail comes first, so that a failure changes nothing.
+  decltype(blocks_) added;
+  for (const auto& [block, theirs] : other.blocks_) {
+    if (!blocks_.contains(block)) added.try_emplace(block);
+  }
+  // Reserving may shrink a map too, so it is done only to grow.
+  if (const std::size_t size = blocks_.size() + added.size(); size >= blocks_.bucket_count()) blocks_.reserve(2 * size);
+  blocks_.merge(added);
+  count(other, 1);
+}
+
+void Claims::remove(const Claims& other) { count(other, -1); }
+
+void Claims::count(const Claims& other, int sign) {
   everything_ += sign * other.everything_;
   for (const auto& [block, theirs] : other.blocks_) {
-    Count& ours = blocks_[block];
+    Count& ours = blocks_.at(block);
     ours.writers += sign * theirs.writers;
     ours.users += sign * theirs.users;
     if (ours.users == 0) blocks_.erase(block);

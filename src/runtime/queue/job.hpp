@@ -35,8 +35,9 @@ class Claims {
 
   bool conflicts_with(const Claims& other) const;
   bool covers_everything() const { return everything_ != 0; }
-  /// Adds `other` once for +1, and takes it away for -1.
-  void add(const Claims& other, int sign = 1);
+  void add(const Claims& other);
+  /// Undoes `add`, and needs no memory.
+  void remove(const Claims& other);
 
  private:
   struct Count {
@@ -45,6 +46,7 @@ class Claims {
   };
 
   bool empty() const { return everything_ == 0 && blocks_.empty(); }
+  void count(const Claims& other, int sign);
 
   long everything_ = 0;
   /// All wrapped memory is under null, because two wrapped buffers may be the same memory.

@@ -45,8 +45,8 @@ bool Segment::differs_only_in_arguments(const Segment& other) const {
 backend::Serial Replay::issue(backend::Backend& backend, const std::shared_ptr<const Segment>& segment) {
   if (!std::exchange(has_run, true)) return backend.submit(segment->commands);
   if (!recording) {
-    recording = backend.record(segment->commands);
     recorded = segment->operations;
+    recording = backend.record(segment->commands);
   } else if (recorded_segment.lock() != segment) {
     recorded_segment.reset();
     for (std::size_t index = 0; index < recorded.size(); ++index) {

@@ -32,34 +32,43 @@ void Printer::started() {
   ++running_;
 }
 
-void Printer::ended(std::shared_ptr<const void> work) {
+void Printer::ended(const std::shared_ptr<const void>& work) {
   const std::lock_guard lock(mutex_);
-  authors_.insert(std::move(work));
-  if (--running_ != 0) return;
-  read_records();
-  authors_.clear();
+  if (work) authors_.insert(work);
+  has_authors_ = !authors_.empty();
+  --running_;
 }
 
-void Printer::read_records() {
-  auto* header = reinterpret_cast<abi::PrintHeader*>(buffer_->host());
-  const std::uint64_t used = std::exchange(header->used, 0);
-  if (text_.size() >= kMaxTextBytes) return;
+void Printer::collect() {
+  if (!has_authors_) return;
+  const std::lock_guard lock(mutex_);
+  if (running_ != 0) return;
+  if (text_.size() < kMaxTextBytes) text_ += format_records();
+  std::memset(buffer_->host(), 0, sizeof(abi::PrintHeader));
+  has_text_ = !text_.empty();
+  authors_.clear();
+  has_authors_ = false;
+}
 
+std::string Printer::format_records() const {
+  const auto* header = reinterpret_cast<const abi::PrintHeader*>(buffer_->host());
+  const std::uint64_t used = header->used;
   std::span words(reinterpret_cast<const std::uint64_t*>(header + 1), std::min(used, kRecordBytes) / 8);
+  std::string text;
   std::shared_ptr<const Variant> author;
-  while (!words.empty() && text_.size() < kMaxTextBytes) {
+  while (!words.empty() && text_.size() + text.size() < kMaxTextBytes) {
     const auto tag = static_cast<std::uint32_t>(words.front() >> 32);
     const auto format = static_cast<std::uint32_t>(words.front());
     if (!author || author->tag != tag) author = Variant::find(tag);
     if (!author || format >= author->formats.size()) break;
     words = words.subspan(1);
-    text_ += format_record(author->formats[format], words, author->formats).value_or("");
+    text += format_record(author->formats[format], words, author->formats).value_or("");
   }
   if (used > kRecordBytes || !words.empty()) {
-    text_ += fmt::format("\n[lanewise: output was dropped; kernels can print {} MiB of values between waits]\n",
-                         kBufferBytes >> 20);
+    text += fmt::format("\n[lanewise: output was dropped; kernels can print {} MiB of values between waits]\n",
+                        kBufferBytes >> 20);
   }
-  has_text_ = !text_.empty();
+  return text;
 }
 
 void Printer::flush() {
@@ -72,15 +81,15 @@ void Printer::flush() {
     has_text_ = false;
   }
   if (text.empty()) return;
-  // A copy, because the sink may replace itself.
-  if (const auto sink = sink_) return sink(text);
+  // A second owner, because the sink may replace itself.
+  if (const auto sink = sink_) return (*sink)(text);
   std::fwrite(text.data(), 1, text.size(), stdout);
   std::fflush(stdout);
 }
 
-void Printer::set_sink(std::function<void(std::string_view)> sink) {
+void Printer::set_sink(Sink sink) {
   const std::lock_guard lock(sink_mutex_);
-  sink_ = std::move(sink);
+  sink_ = sink ? std::make_shared<Sink>(std::move(sink)) : nullptr;
 }
 
 }  // namespace lanewise::detail

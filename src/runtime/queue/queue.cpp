@@ -74,8 +74,10 @@ backend::Serial Queue::issue(Operation& operation) {
   Flight::Entry entry = entry_for(operation);
   if (is_watched())
     return issue_alone(std::move(entry), std::array{&std::as_const(operation)}, inspector_.load()).serial;
-  const backend::Command command = operation.command(hazards_.add(operation.footprint()).has_value());
-  return launch(std::move(entry), [&] { return backend_.submit({&command, 1}); });
+  return launch(std::move(entry), [&] {
+    const backend::Command command = operation.command(hazards_.add(operation.footprint()).has_value());
+    return backend_.submit({&command, 1});
+  });
 }
 
 backend::Serial Queue::issue(const DeviceStep& segment) {

@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <thread>
 
 #include "core/backend.hpp"
 #include "runtime/queue/flight.hpp"
@@ -30,6 +31,18 @@ using Inspector = std::function<InspectorFunction>;
 
 /// What a device has when it is opened.
 inline InspectorFunction* first_inspector = nullptr;
+
+/// For a short step that has nobody to report to, and that changes nothing when it fails.
+template <typename Call>
+auto until_there_is_memory(Call call) {
+  for (;;) {
+    try {
+      return call();
+    } catch (const std::bad_alloc&) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+}
 
 /// Puts all of a device's work in order. Work goes straight to the backend from the caller's thread, unless it has host
 /// or timeline steps or conflicts with work that does: then it is held as a `Job`, which the queue's own thread issues.
@@ -108,6 +121,7 @@ class Queue {
 
   // The queue's thread.
   bool on_own_thread() const;
+  void start_serving();
   void serve();
   std::shared_ptr<Job> next_job();
   void take_step(Job& job);

@@ -28,7 +28,7 @@ bool Queue::is_ready(backend::Serial serial, Job* job) {
 bool Queue::has_ended(backend::Serial serial) noexcept {
   try {
     return watching([&] { return backend_.completed() >= serial; });
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     return true;
   }
 }
@@ -58,11 +58,12 @@ bool Queue::wait(backend::Serial serial, Job* job, backend::Deadline deadline) {
 
 bool Queue::cancel(backend::Serial serial, Job* job) {
   if (job == nullptr) return flight_.cancel(serial);
+  const std::exception_ptr reason = cancellation();
   const std::lock_guard lock(job->mutex);
   bool stopped = !job->done;
   for (const backend::Serial own : job->serials) stopped = flight_.cancel(own) || stopped;
   if (!job->done) {
-    if (!job->error) job->error = cancellation();
+    if (!job->error) job->error = reason;
     job->cancelled = true;
     has_cancelled_ = true;
     bell_.ring();
@@ -94,11 +95,14 @@ void Queue::cancel_all() {
 
 void Queue::wait_until_unused(const Allocation& allocation) noexcept {
   const Use all = whole(allocation, true, true);
-  try {
-    in_turn({{&all, 1}}, [&] { flight_.wait(device_.issued); });
-  } catch (const Error&) {
-    // Only a lost device fails here, and it uses the memory no more.
-    lost_ = true;
+  const auto wait = [&] { in_turn({{&all, 1}}, [&] { watching([&] { flight_.wait(device_.issued); }); }); };
+  for (;;) {
+    try {
+      return until_there_is_memory(wait);
+    } catch (const Error& error) {
+      // Cancelling all work cancels this wait too. Any other error is the driver's, which then runs nothing more.
+      if (error.kind() != ErrorKind::Cancelled) return;
+    }
   }
 }
 
