@@ -51,6 +51,8 @@ def _column_of(data: Data, field: str) -> _core.Column:
     if field:
         raise ArgumentError(f"only Arrow data has fields, so there is no {field!r}")
     validity = None
+    if isinstance(data, list | tuple) and any(item is None for item in data):
+        data = np.ma.array([0 if item is None else item for item in data], mask=[item is None for item in data])
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         validity = np.packbits(~np.ma.getmaskarray(data), bitorder="little")
         data = np.ma.getdata(data)

@@ -58,15 +58,16 @@ def matmul(
     out: Data = None,
     **where: Unpack[Where],
 ) -> Any:
-    """`activation(alpha * a @ b + beta * out + bias)`. Leading axes are a batch, which a single matrix is shared by."""
+    """`activation(alpha * a @ b + beta * out + bias)`. Leading axes are a batch, which shares a matrix or vector."""
     (a, transpose_a), (b, transpose_b) = _as_stored(a, transpose_a), _as_stored(b, transpose_b)
     call = Call(where, a, b, bias)
     left, right, offsets = call.inputs
     stacks = {left.shape[:-2], right.shape[:-2]} - {()}
-    if min(left.ndim, right.ndim) < 2 or len(stacks) > 1:
-        raise ArgumentError(f"matmul takes matrices, or stacks of one length, not {left.shape} and {right.shape}")
-    m, k = left.shape[-2:][:: -1 if transpose_a else 1]
-    inner, n = right.shape[-2:][:: -1 if transpose_b else 1]
+    if min(left.ndim, right.ndim) == 0 or len(stacks) > 1:
+        shapes = f"{left.shape} and {right.shape}"
+        raise ArgumentError(f"matmul takes vectors, matrices, or stacks of one length, not {shapes}")
+    *rows, k = left.shape[-2:][:: -1 if transpose_a else 1]
+    inner, *columns = right.shape[-2:][:: -1 if transpose_b else 1]
     if k != inner:
         raise ArgumentError(f"a has {k} columns, but b has {inner} rows")
     if beta != 0 and out is None:
@@ -74,12 +75,12 @@ def matmul(
 
     stack = stacks.pop() if stacks else ()
     options = _core.MatmulOptions()
-    options.a = _core.MatrixLayout(transpose_a, left.ndim == 2)
-    options.b = _core.MatrixLayout(transpose_b, right.ndim == 2)
+    options.a = _core.MatrixLayout(transpose_a, left.ndim <= 2)
+    options.b = _core.MatrixLayout(transpose_b, right.ndim <= 2)
     options.batch, options.alpha, options.beta, options.plain = math.prod(stack), alpha, beta, plain
     options.activation = _choice(_core.Activation, activation)
-    result = _result(call, out, (*stack, m, n), left)
-    _core.matmul(call.place, left, right, result, offsets, m, n, k, options)
+    result = _result(call, out, (*stack, *rows, *columns), left)
+    _core.matmul(call.place, left, right, result, offsets, math.prod(rows), math.prod(columns), k, options)
     return call.finish(result, out)
 
 

@@ -37,6 +37,13 @@ def _or(dtype: DTypeLike | None, view: View) -> DType:
     return view.dtype if dtype is None else np.dtype(dtype)
 
 
+def _total_type(dtype: DTypeLike | None, view: View) -> DType:
+    """Booleans and integers of under 32 bits widen to 64, as in NumPy."""
+    if dtype is None and view.dtype.kind in "biu" and view.dtype.itemsize < 4:
+        return np.dtype(np.uint64 if view.dtype.kind == "u" else np.int64)
+    return _or(dtype, view)
+
+
 def _require_flat(name: str, view: View) -> None:
     if view.ndim != 1:
         raise ArgumentError(f"{name} takes one dimension, not the shape {view.shape}; reshape it first")
@@ -119,11 +126,18 @@ def reduce(
     **where: Unpack[Counted],
 ) -> Any:
     """`op` is `sum`, `min`, `max`, or an expression in `a` and `b`. Items are combined as `dtype`; integers wrap."""
-    if op == "sum" and dtype is None and out is None and not (transform or where) and is_ready(x):
+    if (
+        op == "sum"
+        and dtype is None
+        and out is None
+        and not (transform or where)
+        and is_ready(x)
+        and x.dtype.itemsize >= 4
+    ):
         return _core.plain_sum(x)
     call = Call(where, x)
     (a,) = call.inputs
-    result = call.number(_or(dtype, a), out)
+    result = call.number(_total_type(dtype, a), out)
     _core.reduce(call.place, a, result, _operator(op, identity, constants), _expression(transform, constants))
     return call.finish_number(result, out)
 
@@ -156,7 +170,7 @@ class ScanOptions(Counted, total=False):
 
 
 def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
-    if op == "sum" and len(options) == ("out" in options) and is_ready(x):
+    if op == "sum" and len(options) == ("out" in options) and is_ready(x) and x.dtype.itemsize >= 4:
         target = options["out"] if options else room_for(x)
         if type(target) is type(x) and is_ready(target):
             _core.plain_scan(x, target, exclusive)
@@ -166,13 +180,13 @@ def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
     operator = _operator(op, options.pop("identity", None), options.pop("constants", None))
     call = Call(options, x, heads)
     a, starts = call.inputs
-    result = call.output(out, (a.size,), _or(dtype, a))
+    result = call.output(out, (a.size,), _total_type(dtype, a))
     _core.scan(call.place, a, result, exclusive, operator, initial, starts)
     return call.finish(result, out)
 
 
 def inclusive_scan(x: Data, op: str = "sum", **options: Unpack[ScanOptions]) -> Any:
-    """Running totals of the flattened items, in their own dtype unless another is given."""
+    """Running totals of the flattened items, in `dtype`, or their own if that has 32 bits or more."""
     return _scan(x, op, False, options)
 
 

@@ -48,6 +48,7 @@ def test_a_filter_on_another_field(device, comparison):
 
 
 def test_edge_values():
+    assert (lw.mean([1, None, 2]), lw.count([None]), lw.sum([None])) == (1.5, 0, None)
     for values in [], [None], [1.0, np.nan, -np.inf], [2**63 - 1, 2**63 - 1]:
         array = pa.array(values, None if values else pa.int8())
         if array.type != pa.null():

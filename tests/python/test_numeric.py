@@ -21,6 +21,12 @@ def test_matmul(device):
         lw.matmul(A, B.astype(np.float64))
 
 
+def test_matmul_takes_vectors(device):
+    stack, row, column = np.arange(24.0).reshape(2, 3, 4), np.arange(3.0), np.arange(4.0)
+    for a, b in (stack[0], column), (row, stack[0]), (row, row), (stack, column), (row, stack), (stack[0].T, row):
+        np.testing.assert_array_equal(lw.matmul(a, b, device=device), a @ b, strict=True)
+
+
 def test_transpose_and_sums(device):
     assert_array_equal(lw.transpose(lw.upload(B)), B.T)
     assert_array_equal(lw.row_sums(B, device=device), B.sum(1))

@@ -42,6 +42,13 @@ def test_reduce_and_scan(given):
     assert_array_equal(lw.inclusive_scan(put(np.array([3, 1, 2, 5])), "max", heads=put(heads), **where), [3, 3, 2, 5])
 
 
+def test_narrow_totals_widen(given):
+    put, where = given
+    for items in X > 0, X.astype(np.int8), X.astype(np.uint16):
+        assert_array_equal(lw.inclusive_scan(put(items), **where), np.cumsum(items), strict=True)
+        assert lw.reduce(put(items), **where) == items.sum()
+
+
 def test_sort(given):
     put, where = given
     keys = put(X)
