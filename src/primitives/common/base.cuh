@@ -15,3 +15,14 @@ using f64 = double;
 
 /// From 4 to 32. Warp operations work at this width, with `~0u` for all lanes.
 constexpr u32 kWarp = LANEWISE_WARP_SIZE;
+
+template <class T>
+DEVICE T as_integer(T value) {
+  return value;
+}
+
+template <class T>
+  requires(__is_floating_point(T))
+__attribute__((
+    unavailable("the expression gives a float, and the result holds integers; cast it, or ask for floats"))) DEVICE T
+as_integer(T value);

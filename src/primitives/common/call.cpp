@@ -25,7 +25,8 @@ std::string_view first_complaint(std::string_view message) {
     message.remove_prefix(at + kError.size());
   std::size_t end = 0;
   for (int line = 0; line < 3 && end != std::string_view::npos; ++line) end = message.find('\n', end + 1);
-  return message.substr(0, end);
+  const bool quotes_wrapper = message.substr(0, end).find("end_of_constants") != std::string_view::npos;
+  return message.substr(0, quotes_wrapper ? message.find('\n') : end);
 }
 
 }  // namespace

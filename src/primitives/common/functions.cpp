@@ -35,7 +35,8 @@ Bytes declare(KernelSpec& spec, Signature signature, std::string_view members, s
               std::vector<std::uint64_t> values) {
   spec.prelude.append("struct ").append(signature.type).append(" {").append(members);
   spec.prelude.append(" u64 end_of_constants; DEVICE auto operator()(").append(signature.parameters);
-  spec.prelude.append(") const { return (\n#line 1 \"expression\"\n").append(text).append("\n); } };\n");
+  spec.prelude.append(signature.must_be_whole ? ") const { return as_integer((" : ") const { return ((");
+  spec.prelude.append("\n#line 1 \"expression\"\n").append(text).append("\n)); } };\n");
   values.push_back(0);
   return Bytes(std::as_bytes(std::span(values)));
 }
@@ -76,7 +77,8 @@ Bytes declare_builtin(KernelSpec& spec, Signature signature, std::string_view te
 }
 
 Bytes declare_operator(const Call& call, KernelSpec& spec, const Operator& op, Scalar type) {
-  const Signature signature{"Combine", "op", "const Out a, const Out b", type};
+  const Signature signature{"Combine", "op", "const Out a, const Out b", type,
+                            op.kind == Operator::Custom && !is_float(type)};
   spec.define("OPERATOR", static_cast<int>(op.kind));
   return op.kind == Operator::Custom ? declare_function(call, spec, signature, op.expression)
                                      : declare_builtin(spec, signature, "a");

@@ -14,7 +14,12 @@ struct Signature {
   std::string_view parameters;
   /// Where these are f32, so are the float constants. Otherwise those are f64.
   Scalar items;
+  /// Whether a float is refused as its value. See `keeps_integers`.
+  bool must_be_whole = false;
 };
+
+/// Results have their items' type unless the user asks for another, so a fraction would then be lost unasked.
+inline bool keeps_integers(Scalar in, Scalar out) { return in == out && !is_float(in) && in != Scalar::Bool; }
 
 /// Adds the function object's type to the kernel, and gives its value: the expression's constants.
 Bytes declare_function(const Call& call, KernelSpec& spec, Signature signature, const Expression& expression);

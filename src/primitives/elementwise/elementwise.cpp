@@ -27,8 +27,9 @@ void run_map(Call& call, const std::optional<AnyBuffer>& a, const std::optional<
   map.spec.type("A", a_type).type("B", b_type).type("Out", out_type);
   map.spec.define("INPUTS", inputs).define("OUT_IS_BOOL", out_type == Scalar::Bool);
   const Scalar floats = has_f32 && !has_f64 ? Scalar::F32 : Scalar::F64;
-  const Bytes function =
-      declare_function(call, map.spec, {"Function", "expression", kParameters[inputs], floats}, expression);
+  const Bytes function = declare_function(
+      call, map.spec, {"Function", "expression", kParameters[inputs], floats, a && keeps_integers(a_type, out_type)},
+      expression);
   call.run(call.kernel(map.spec), map.grid(map.tiles()), untyped(a), untyped(b), untyped(out), count.most(),
            count.argument(), function);
 }

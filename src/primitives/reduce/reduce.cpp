@@ -32,7 +32,8 @@ void run_kernel(Call& call, const Reduction& job, const Operator& op, const Expr
   TiledKernel kernel(call, "reduce/reduce.cu", tuning_of(call.device()).reduce, job.count, {job.in});
   kernel.spec.type("In", in_type).type("Out", out_type).define("FINDS_INDEX", job.finds_index);
   const Signature signature{"Transform", "transform", "const In a, const i64 i",
-                            is_float(out_type) && in_type != Scalar::F64 ? out_type : in_type};
+                            is_float(out_type) && in_type != Scalar::F64 ? out_type : in_type,
+                            !job.finds_index && keeps_integers(in_type, out_type)};
   const Bytes transform = expression.text.empty() ? declare_builtin(kernel.spec, signature, "a")
                                                   : declare_function(call, kernel.spec, signature, expression);
   const Bytes combine = declare_operator(call, kernel.spec, op, out_type);

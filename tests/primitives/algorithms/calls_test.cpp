@@ -60,6 +60,12 @@ TEST_P(Elementwise, ReportsFaultyExpressions) {
   EXPECT_ERROR(map(items, " "), Argument, "empty expression");
   EXPECT_ERROR(map(items, {"a", {{"x;", 1}}}), Argument, "'x;' cannot name a constant");
   EXPECT_ERROR(map(items, "6 / a").download(), Fault, "expression:1", "division by zero");
+  EXPECT_ERROR(map(items, "a / 2.0"), Compile, "gives a float", "cast it");
+  EXPECT_ERROR(zip(items, map<float>(items, "a"), "a * b"), Compile, "gives a float");
+  EXPECT_ERROR(sum(items, {.transform = "a * 0.5f"}), Compile, "gives a float");
+  EXPECT_ERROR(inclusive_scan(items, {.op = "hypotf(a, b)"}), Compile, "gives a float");
+  EXPECT_EQ(sum<double>(items, {.transform = "0.5"}), 0.5 * items.size());
+  EXPECT_EQ(sum(items, {.transform = "int(1.5)"}), items.size());
 }
 
 LANEWISE_PRIMITIVE_SUITE(Calls);
