@@ -133,7 +133,7 @@ void drop_promise_of_progress(Instruction& branch) {
 
 void define_instruction(Instruction& instruction) {
   instruction.dropPoisonGeneratingAnnotations();
-  instruction.dropUnknownNonDebugMetadata({LLVMContext::MD_loop});
+  instruction.dropUnknownNonDebugMetadata({LLVMContext::MD_loop, LLVMContext::MD_nontemporal});
   if (instruction.isShift()) {
     define_shift(cast<BinaryOperator>(instruction));
   } else if (instruction.isIntDivRem()) {

@@ -72,6 +72,7 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(lower_collectives, kernel);
   LW_PASS(lower_guards, kernel);
   LW_PASS(lower_operations, kernel);
+  LW_PASS(stream_accesses, kernel);
   run_pass(*kernel.module, "place_variables", [&] { binary.workgroup_bytes = place_variables(kernel); });
   LW_PASS(make_entry, kernel);
   binary.code = emit_code(kernel, *machine, llvm::CodeGenFileType::AssemblyFile);

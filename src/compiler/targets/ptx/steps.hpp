@@ -14,6 +14,9 @@ void lower_operations(KernelForm& kernel);
 
 llvm::Value* lower_matrix_multiply(llvm::IRBuilderBase& builder, llvm::CallInst& call);
 
+/// Gives nontemporal loads and stores of buffers their cache hint.
+void stream_accesses(KernelForm& kernel);
+
 /// Puts tables and workgroup variables where CUDA has room for them. Returns the workgroup variables' size.
 std::uint64_t place_variables(KernelForm& kernel);
 

@@ -58,7 +58,7 @@ class Pieces {
   Access* like_original(Access* made) {
     made->setVolatile(access_.isVolatile() && !is_private());
     if (access_.isAtomic() && !is_private()) made->setAtomic(AtomicOrdering::Monotonic);
-    made->copyMetadata(access_, LLVMContext::MD_invariant_load);
+    made->copyMetadata(access_, {LLVMContext::MD_invariant_load, LLVMContext::MD_nontemporal});
     return made;
   }
 

@@ -80,6 +80,15 @@ TEST(Ptx, KeepsVectorAccessesWhole) {
   EXPECT_THAT(ptx, testing::ContainsRegex("st\\.global\\.v(4\\.b32|2\\.b64)"));
 }
 
+TEST(Ptx, StreamsNontemporalAccesses) {
+  const std::string ptx = ptx_of(cuda(R"(
+    __global__ void k(float* out, const double* in) {
+      __builtin_nontemporal_store(float(__builtin_nontemporal_load(in + threadIdx.x)), out + threadIdx.x);
+    })"));
+  EXPECT_THAT(ptx, HasSubstr("ld.global.cs.v2.b32"));
+  EXPECT_THAT(ptx, HasSubstr("st.global.cs.b32"));
+}
+
 LANEWISE_DEVICE_SUITE(InlineAssembly);
 
 TEST_P(InlineAssembly, SeesRealAddressesOnCudaAndIsRefusedElsewhere) {

@@ -44,6 +44,7 @@ Words Writer::memory_operands(Instruction& access) {
   Words operands{access.isVolatile() ? spv::MemoryAccessVolatileMask : spv::MemoryAccessMaskNone};
   if (space == kBuffer) {
     operands[0] |= spv::MemoryAccessAlignedMask;
+    if (access.hasMetadata(LLVMContext::MD_nontemporal)) operands[0] |= spv::MemoryAccessNontemporalMask;
     operands.push_back(std::min<std::uint64_t>(getLoadStoreAlignment(&access).value(), 16));
   }
   if (uses_memory_model_ && (space == kWorkgroup || (space == kBuffer && !is_steady(access)))) {
