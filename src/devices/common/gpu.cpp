@@ -4,6 +4,7 @@
 #include <atomic>
 #include <vector>
 
+#include "core/later_step.hpp"
 #include "devices/common/commands.hpp"
 #include "devices/common/staging.hpp"
 
@@ -45,7 +46,7 @@ class GpuBackend final : public Backend {
   std::unique_ptr<Pipeline> load(const Binary& binary) override { return gpu_->load(binary); }
 
   Serial submit(std::span<const Command> commands) override {
-    const bool joins = continues_burst(commands);
+    const bool joins = continues_burst(commands) || LaterStep::is_current();
     split(
         commands, [&](std::size_t first, std::size_t count) { gpu_->submit(commands.subspan(first, count), joins); },
         [&](std::size_t index) { launch_with_fetched_grid(commands[index]); });

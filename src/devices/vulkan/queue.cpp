@@ -93,7 +93,7 @@ Serial Queue::submit(std::span<const Command> commands, bool joins) {
   const bool timed = std::exchange(timing_, false);
   encoder_.prepare(commands);
   encoder_.encode(append(joins || timed || commands.empty() || is_brief(commands)), commands);
-  if (timed || (is_small(commands) && submitted_ - flushed_ < kMaxJoined)) {
+  if (timed || ((joins || is_small(commands)) && submitted_ - flushed_ < kMaxJoined)) {
     flush_later();
   } else {
     flush();

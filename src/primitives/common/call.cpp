@@ -93,12 +93,14 @@ Kernel Call::kernel(const KernelSpec& spec) const {
 }
 
 Ticket Call::run(const Kernel& kernel, const Grid& grid, Arguments arguments) {
+  const LaterStep step = next_step();
   if (!batch_) return device_.run(kernel, grid, arguments);
   batch_->run(kernel, grid, arguments);
   return {};
 }
 
 void Call::clear(const AnyBuffer& buffer) {
+  const LaterStep step = next_step();
   if (batch_) {
     batch_->clear(buffer);
   } else {
@@ -107,6 +109,7 @@ void Call::clear(const AnyBuffer& buffer) {
 }
 
 void Call::copy(const AnyBuffer& from, const AnyBuffer& to) {
+  const LaterStep step = next_step();
   if (batch_) {
     batch_->copy(from, to);
   } else {

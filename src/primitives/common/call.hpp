@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/diagnostics.hpp"
+#include "core/later_step.hpp"
 #include "lanewise/operands.hpp"
 #include "primitives/common/kernels.hpp"
 
@@ -76,12 +77,15 @@ class Call {
   };
 
   AnyBuffer from_host(const Input& operand, std::size_t size) const;
+  /// To be held while a command goes to the device.
+  [[nodiscard]] LaterStep next_step() { return LaterStep(std::exchange(has_begun_, true)); }
   AnyBuffer keep(AnyBuffer buffer) { return buffers_.emplace_back(std::move(buffer)); }
 
   std::string_view name_;
   Device device_;
   std::optional<Batch> batch_;
   std::size_t first_slot_;
+  bool has_begun_ = false;
   std::vector<AnyBuffer> buffers_;
   std::vector<HostOutput> host_outputs_;
 };
