@@ -25,7 +25,7 @@ void retune(Tuning& tuning, const std::string& name, const std::vector<std::stri
     settings[std::string("cut") + width] = fields_of(sort->cut);
     settings[std::string("finish") + width] = fields_of(sort->finish);
     settings[std::string("buckets") + width] = {&sort->fill_percent, &sort->items_per_bin, &sort->most_merged_tiles,
-                                                &sort->least_buckets};
+                                                &sort->least_buckets, &sort->most_mixed_buckets};
     settings[std::string("easy") + width] = fields_of(sort->easy);
     settings[std::string("scatter") + width] = fields_of(sort->scatter);
   }

@@ -1,4 +1,7 @@
 // What a warp, and a workgroup of THREADS threads, compute together. Every thread takes part.
+#ifndef STREAMS
+#define STREAMS ON_GPU
+#endif
 constexpr u32 kThreads = THREADS;
 constexpr u32 kWarps = kThreads / kWarp;
 
@@ -27,6 +30,19 @@ DEVICE T load_relaxed(const T* from) {
 template <class T>
 DEVICE void store_relaxed(T* to, T value) {
   __atomic_store_n(to, value, 0);
+}
+
+/// Accesses to data that this kernel will not touch again, and that a GPU's cache may therefore drop first.
+template <class T>
+DEVICE T load_once(const T* from) {
+  if constexpr (STREAMS) return __builtin_nontemporal_load(from);
+  return *from;
+}
+
+template <class T>
+DEVICE void store_once(T* to, T value) {
+  if constexpr (STREAMS) return __builtin_nontemporal_store(value, to);
+  *to = value;
 }
 
 // ---- A warp. `combine` is associative, and its first operand always comes from the lower lanes.

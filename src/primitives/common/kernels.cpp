@@ -22,6 +22,15 @@ struct Kernels {
   std::unordered_map<std::string, Kernel> by_key;
 };
 
+/// Every call of a primitive spells its kernels anew, so this grows the text only once.
+template <typename... Parts>
+void append_all(std::string& text, const Parts&... parts) {
+  const std::size_t start = text.size();
+  text.resize(start + (std::string_view(parts).size() + ...));
+  char* next = text.data() + start;
+  ((next = std::ranges::copy(std::string_view(parts), next).out), ...);
+}
+
 /// Appends a file with its includes in place, each only once.
 void append_file(std::string& text, std::string_view name, std::vector<std::string>& included) {
   constexpr std::string_view kInclude = "\n#include \"";
@@ -53,13 +62,13 @@ std::string_view kernel_file(std::string_view name) {
 }
 
 KernelSpec& KernelSpec::define(std::string_view name, std::string_view value) {
-  prelude.append("#define ").append(name).append(" ").append(value).append("\n");
+  append_all(prelude, "#define ", name, " ", value, "\n");
   return *this;
 }
 
 KernelSpec& KernelSpec::type(std::string_view name, Scalar scalar) {
   const std::string_view spelling = to_string(scalar == Scalar::Bool ? Scalar::U8 : scalar);
-  prelude.append("using ").append(name).append(" = ").append(spelling).append(";\n");
+  append_all(prelude, "using ", name, " = ", spelling, ";\n");
   return *this;
 }
 

@@ -1,6 +1,8 @@
 // The library's own kernels: every .cu and .cuh file below src/primitives is embedded, and compiled on first use.
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <concepts>
 #include <string>
 #include <string_view>
@@ -26,7 +28,8 @@ struct KernelSpec {
   KernelSpec& define(std::string_view name, std::string_view value);
   template <std::integral T>
   KernelSpec& define(std::string_view name, T value) {
-    return define(name, std::to_string(value));
+    std::array<char, 20> digits;
+    return define(name, std::string_view(digits.data(), std::to_chars(digits.begin(), digits.end(), +value).ptr));
   }
   /// `using name = f32;`. A bool is a `u8`.
   KernelSpec& type(std::string_view name, Scalar scalar);

@@ -71,7 +71,10 @@ struct Rows {
 
   DEVICE void store(T* array, Stretch stretch) const {
     T* to = array + stretch.index_of(0, 0);
-    if (ALIGNED && stretch.is_full()) {
+    if (ALIGNED && stretch.is_full() && kCount == 1) {
+      // The optimizer would move the store out of a loop of one trip, and lose its cache hint.
+      write((Vector*)to, packed(0));
+    } else if (ALIGNED && stretch.is_full()) {
       EACH_ROW_OF(kCount) write((Vector*)to + row * kWarp, packed(row));
     } else {
       EACH_ROW_OF(kCount) EACH_COLUMN {
@@ -92,7 +95,7 @@ struct Rows {
   template <class U>
   DEVICE static U read(const U* from) {
     if (kShared) return *(const volatile U*)from;
-    return *from;
+    return load_once(from);
   }
 
   template <class U>
@@ -100,7 +103,7 @@ struct Rows {
     if (kShared) {
       *(volatile U*)to = value;
     } else {
-      *to = value;
+      store_once(to, value);
     }
   }
 };

@@ -33,7 +33,7 @@ struct SortTuning {
   GroupShape scatter;
   /// Of the kernels that sort in shared memory. An odd number of items keeps their windows free of bank conflicts.
   GroupShape finish;
-  /// Of the one among them that takes only easy buckets. Its capacity is no less.
+  /// Of the one among them that takes only easy buckets. Where it runs, buckets are made to fit both.
   GroupShape easy;
   /// About how many items of a full tile share a bin.
   std::uint32_t items_per_bin = 2;

@@ -8,7 +8,7 @@ static_assert(kVector == 1 && kRows <= 64 && kStashedRows <= 64);
 DEVICE void pack_row(Item item, bool is_kept, Item* to, u32& next) {
   const u32 votes = __ballot_sync(~0u, is_kept);
   const u32 place = next + __popc(votes & (1u << lane()) - 1);
-  if (is_kept) to[place] = item;
+  if (is_kept) store_once(to + place, item);
   next += __popc(votes);
 }
 
@@ -54,6 +54,8 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
   Item* const to = out + earlier + within.running;
   u32 next = stashed;
   EACH_ROW pack_row(held.at[row][0], held_bits >> row & 1, to, next);
-  _Pragma("unroll 4") for (u32 place = lane(); place < stashed; place += kWarp) to[place] = stash[warp()][place];
+  _Pragma("unroll 4") for (u32 place = lane(); place < stashed; place += kWarp) {
+    store_once(to + place, stash[warp()][place]);
+  }
   if (mine == last_tile_of(items) && threadIdx.x == 0) *kept = earlier + total;
 }

@@ -25,9 +25,11 @@ constexpr u32 kKeyBits = 8 * sizeof(Key);
 struct Order {
   Key flip;
   Key mask;
+  /// For keys that are such numbers already.
+  bool is_plain = !FLOAT_KEYS;
 
   DEVICE Key operator()(Key bits) const {
-    if (!FLOAT_KEYS) return (bits ^ flip) & mask;
+    if (is_plain) return (bits ^ flip) & mask;
     constexpr Key kSign = Key(1) << (kKeyBits - 1);
     constexpr Key kInfinity = sizeof(Key) == 4 ? Key(0x7f800000) : Key(0x7ffull << 52);
     const Key magnitude = bits & ~kSign;
@@ -82,12 +84,12 @@ class Share {
   template <class T>
   DEVICE void load(T (&items)[kItems], const T* from) const {
     EACH_ITEM items[item] = 0;
-    each([&](u32 item) { items[item] = in(from, item); });
+    each([&](u32 item) { items[item] = load_once(&in(from, item)); });
   }
 
   template <class T>
   DEVICE void store(const T (&items)[kItems], T* to) const {
-    each([&](u32 item) { in(to, item) = items[item]; });
+    each([&](u32 item) { store_once(&in(to, item), items[item]); });
   }
 
   /// Replaces each item by the one at byte `source_of(item)` of the tile's words. They pass through `shared`, 32 bits

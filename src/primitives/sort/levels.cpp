@@ -60,7 +60,10 @@ std::vector<std::uint32_t> plan_merges(std::uint64_t tiles) {
 
 std::vector<Level> plan_levels(std::uint64_t size, std::uint32_t item_bytes, std::uint32_t offset_bytes,
                                const SortTuning& tuning) {
-  const std::uint64_t capacity = tuning.finish.capacity();
+  const bool has_easy_pass =
+      size > std::uint64_t{tuning.finish.capacity()} * tuning.fill_percent / 100 * tuning.most_mixed_buckets;
+  const std::uint64_t capacity =
+      std::min(tuning.finish.capacity(), has_easy_pass ? tuning.easy.capacity() : UINT32_MAX);
   const std::uint64_t fullest = capacity * tuning.fill_percent / 100;
   const std::uint64_t last_bucket_size = std::clamp(size / tuning.least_buckets, fullest / 4, fullest);
   const double buckets = std::ceil(static_cast<double>(size) / static_cast<double>(last_bucket_size));
@@ -91,7 +94,7 @@ std::vector<Level> plan_levels(std::uint64_t size, std::uint32_t item_bytes, std
       const auto affordable_samples = static_cast<std::uint32_t>(kTableShare * shape.bucket_size / kHeadroom);
       shape.samples_per_bucket = std::clamp(affordable_samples, 4U, shape.samples_per_bucket);
     }
-    levels.push_back({shape, 1.85 / room});
+    levels.push_back({shape, room});
   }
   return levels;
 }

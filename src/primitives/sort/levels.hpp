@@ -24,8 +24,8 @@ struct LevelShape {
 
 struct Level {
   LevelShape shape;
-  /// Equal ranges serve as buckets if no two neighbouring quantiles of the sample together span fewer than this.
-  double least_spread;
+  /// How many times its planned size a bucket may have.
+  double room;
 };
 
 /// A sort too small to fill the device takes as long as one thread's work, so there each thread gets fewer items.

@@ -1,4 +1,4 @@
-// A level's first step: each workgroup sorts a sample of one segment, and plans from it how the segment is cut.
+// A level's first step: each workgroup draws a sample of one segment, and plans from it how the segment is cut.
 // Without `has_bounds` there is one segment, of all the items.
 #include "common/count.cuh"
 #include "sort/level.cuh"
@@ -11,15 +11,16 @@ DEVICE u32 mix(u32 bits) {
 }
 
 /// One key from a random place in each of `size` equal stretches.
-DEVICE void draw_sample(const Key* segment, Offset segment_size, Key* sample, u32 size, u32 seed) {
+DEVICE void draw_sample(const Key* segment, Offset segment_size, Order order, u32 size, u32 seed,
+                        Key (&numbers)[kItems]) {
   const u32 stretch = segment_size / size;
   const Share share(size);
-  Key keys[kItems];
+  EACH_ITEM numbers[item] = 0;
   share.each([&](u32 item) {
     const u32 place = share.place_of(item);
-    keys[item] = segment[u64(place) * stretch + __umulhi(mix(seed + place), stretch)];
+    numbers[item] = segment[u64(place) * stretch + __umulhi(mix(seed + place), stretch)];
   });
-  share.store(keys, sample);
+  EACH_ITEM numbers[item] = order(numbers[item]);
 }
 
 DEVICE void list_chunks(Plan& plan, Shape shape, Chunk* chunks) {
@@ -50,10 +51,54 @@ DEVICE void fit_ranges(Plan& plan, Key low, Key high) {
   plan.scale = lesser<u64>((u64(plan.fanout) << 32) / (u64(plan.distance(high)) + 1), ~0u);
 }
 
-/// `samples` has `sample_room` keys for each segment. `least_spread` has 32 bits of fraction.
+/// Whether one of the plan's ranges seems to hold over `room` times its share. Two neighbours together are judged more
+/// strictly, since chance moves their count less. The bins must be clear.
+DEVICE bool overfills_ranges(WordMemory& memory, const Plan& plan, const Key (&numbers)[kItems], u32 size, f32 room,
+                             Votes& votes) {
+  static_assert(kBins > kMaxFanout);
+  Share(size).each([&](u32 item) { atomicAdd(&memory.bins[plan.range_of(numbers[item])], 1); });
+  meet();
+  const f32 most = room * size / plan.fanout;
+  bool overfills = false;
+  for (u32 bucket = threadIdx.x; bucket < plan.fanout; bucket += kThreads) {
+    overfills |= memory.bins[bucket] > 1.25f * most || memory.bins[bucket] + memory.bins[bucket + 1] > 2 * most;
+  }
+  return votes.any(overfills);
+}
+
+/// Narrow numbers are merge sorted where they are, which takes the same time however they crowd.
+DEVICE const u32* sort_sample(WordMemory& memory, const u32 (&numbers)[kItems], u32 size, u32*, Votes& votes) {
+  const Share share(size);
+  share.store(numbers, memory.words);
+  if (threadIdx.x < kItems) memory.words[size + threadIdx.x] = kPadding;
+  meet();
+  settle_windows(memory.words, size, 1, votes);
+  merge_windows(memory.words, size);
+  return memory.words;
+}
+
+DEVICE const u64* sort_sample(WordMemory& memory, const u64 (&numbers)[kItems], u32 size, u64* room, Votes& votes) {
+  const Arrays sample{(Key*)room, nullptr};
+  Share(size).store(numbers, room);
+  sort_tile(memory, sample, sample, size, {0, ~Key(0), true}, votes);
+  __syncthreads();
+  return room;
+}
+
+DEVICE void write_splitters(const Key* sorted, u32 size, u32 fanout, Key* splitters) {
+  const auto quantile = [&](u32 i) { return sorted[lesser(i * size / fanout, size - 1)]; };
+  for (u32 bucket = threadIdx.x; bucket + 1 < fanout; bucket += kThreads) {
+    const Key own = quantile(bucket + 1);
+    // A key that fills several buckets is parted from the keys below it, and gets those buckets to itself.
+    const bool starts_repeat = own == quantile(bucket + 2) && own != 0 && (bucket == 0 || own != quantile(bucket));
+    splitters[bucket] = own - starts_repeat;
+  }
+}
+
+/// `samples` has `sample_room` keys for each segment. A bucket may come out `room` times as large as planned.
 __global__ void __launch_bounds__(THREADS)
     sample(const Key* keys, Key* samples, u32 sample_room, const Offset* bounds, u32 has_bounds, u64 all,
-           const Count* count, Key flip, Key mask, Shape shape, u64 least_spread, u32 seed, Plan* plans, Chunk* chunks,
+           const Count* count, Key flip, Key mask, Shape shape, f32 room, u32 seed, Plan* plans, Chunk* chunks,
            Key* splitters, Offset* totals) {
   __shared__ WordMemory memory;
   const Order order{flip, mask};
@@ -68,25 +113,17 @@ __global__ void __launch_bounds__(THREADS)
   if (plan.fanout > 1) {
     const Offset segment_size = plan.end - plan.begin;
     const u32 size = lesser<u64>(lesser(plan.fanout * shape.samples_per_bucket, sample_room), segment_size);
-    Key* const sorted = samples + u64(blockIdx.x) * sample_room;
     Votes votes;
-    draw_sample(keys + plan.begin, segment_size, sorted, size, mix(seed + blockIdx.x));
-    sort_tile(memory, {sorted, nullptr}, {sorted, nullptr}, size, order, votes);
-    __syncthreads();
-
-    const auto quantile = [&](u32 i) { return order(sorted[lesser(i * size / plan.fanout, size - 1)]); };
-    fit_ranges(plan, quantile(0), quantile(plan.fanout));
-    bool is_uneven = false;
-    for (u32 bucket = threadIdx.x; bucket + 1 < plan.fanout; bucket += kThreads) {
-      const Key before = quantile(bucket);
-      const Key own = quantile(bucket + 1);
-      const Key next = quantile(bucket + 2);
-      is_uneven |= u64(plan.distance(next) - plan.distance(before)) * plan.scale < least_spread;
-      // A key that fills several buckets is parted from the keys below it, and gets those buckets to itself.
-      const bool starts_repeat = own == next && own != 0 && (bucket == 0 || own != before);
-      splitters[row + bucket] = own - starts_repeat;
+    Key numbers[kItems];
+    draw_sample(keys + plan.begin, segment_size, order, size, mix(seed + blockIdx.x), numbers);
+    clear_bins(memory);
+    const KeyRange range = range_of(numbers, size);
+    fit_ranges(plan, range.low, range.high);
+    if (overfills_ranges(memory, plan, numbers, size, room, votes)) {
+      plan.depth = bit_width(plan.fanout - 1);
+      const Key* sorted = sort_sample(memory, numbers, size, samples + u64(blockIdx.x) * sample_room, votes);
+      write_splitters(sorted, size, plan.fanout, splitters + row);
     }
-    if (votes.any(is_uneven)) plan.depth = bit_width(plan.fanout - 1);
   }
   if (threadIdx.x == 0) plans[blockIdx.x] = plan;
 }

@@ -194,8 +194,8 @@ class Sorter {
     call_.run(call_.kernel(sorting_spec("sort/sample.cu", tuning_.finish)),
               groups(shape.segments).block(tuning_.finish.threads), keys, tables_.view(offsets[kChunkOffsets]),
               sample_room(shape), untyped(bounds_), bounds_ ? 1 : 0, count_.most(), count_.argument(), flip_, mask_,
-              form, static_cast<std::uint64_t>(level.least_spread * 0x1p32), next_seed(), table(kPlans), table(kChunks),
-              table(kSplitters), table(kTotals));
+              form, static_cast<float>(level.room), next_seed(), table(kPlans), table(kChunks), table(kSplitters),
+              table(kTotals));
     call_.run(call_.kernel(spec("sort/count.cu", tuning_.cut).define("MAX_TILES_PER_CHUNK", kMaxTilesPerChunk)),
               groups(shape.chunks).block(threads), keys, flip_, mask_, form, table(kPlans), table(kChunks),
               table(kSplitters), table(kTotals), table(kChunkOffsets), table(kTileOffsets));

@@ -182,7 +182,9 @@ DEVICE bool sort_tile(WordMemory& memory, Arrays from, Arrays to, u32 size, Orde
     results.load(words, memory.words);
     const bool words_hold_keys = is_exact && !FLOAT_KEYS && order.mask == ~Key(0);
     if (words_hold_keys) {
-      results.each([&](u32 item) { results.in(to.keys, item) = range.low + (words[item] >> place_bits) ^ order.flip; });
+      results.each([&](u32 item) {
+        store_once(&results.in(to.keys, item), range.low + (words[item] >> place_bits) ^ order.flip);
+      });
       if (!kHasValues) return true;
     }
     EACH_ITEM words[item] = (words[item] & unit - 1) * 4;
