@@ -26,6 +26,13 @@ BasicBlock* place_of(const Use& use) {
   return phi != nullptr ? phi->getIncomingBlock(use) : cast<Instruction>(use.getUser())->getParent();
 }
 
+/// Whether the value is the same across a subgroup, and so likely to be saved only once for it.
+bool is_broadcast(Value* value) {
+  const std::optional<Op> op = op_of(value);
+  return op && (spread_of(*op) == Spread::Subgroup ||
+                (op == Op::Shuffle && isa<Constant>(cast<CallInst>(value)->getArgOperand(2))));
+}
+
 class Cutter {
  public:
   Cutter(KernelForm& kernel, Cuts cuts) : module_(*kernel.module), entry_(kernel.entry()), cuts_(std::move(cuts)) {}
@@ -145,7 +152,8 @@ class Cutter {
                              (value.getOpcode() == Instruction::Add && isa<Constant>(value.getOperand(1)));
         unsigned cost = 1;
         for (Value* operand : value.operands()) {
-          const bool is_free = isa<Constant>(operand) || (is_own && (is_step || !own.contains(operand)));
+          const bool is_free =
+              isa<Constant>(operand) || (is_own && (is_step || !own.contains(operand) || is_broadcast(operand)));
           cost += costs.lookup_or(operand, is_free ? 0 : kMaxRepeated);
         }
         if (cost <= kMaxRepeated) costs[&value] = cost;
@@ -227,6 +235,7 @@ class Cutter {
     }
     for (auto& [value, saved] : saved_) {
       if (saved.variable == nullptr) saved.variable = add(value);
+      if (is_head_phi(value)) result_.phis.insert(saved.variable);
     }
   }
 

@@ -34,6 +34,8 @@ struct Pieces {
   llvm::GlobalVariable* returned = nullptr;
   /// The values that outlive a piece. On any path through one, the loads come before the stores.
   std::vector<llvm::GlobalVariable*> saved;
+  /// Those of them whose value depends on the way that was taken. Each other one has a single piece that sets it.
+  llvm::DenseSet<const llvm::Value*> phis;
 };
 
 /// Replaces the kernel by pieces, cut at each barrier and at `more`. No code is duplicated: a block that two pieces

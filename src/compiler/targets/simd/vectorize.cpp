@@ -5,6 +5,7 @@
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/lanes/driver.hpp"
 #include "compiler/targets/simd/prepare/prepare.hpp"
+#include "compiler/targets/simd/prepare/steady_math.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
@@ -40,10 +41,11 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
                          .leaves_f64_fma = true};
   LW_PASS(read_arguments_in_place, kernel, kBuffer, kLongParameterBytes);
   LW_PASS(fix_subgroup_size, kernel, kSubgroupSize, true);
-  LW_PASS(link_math, kernel, math, is_native);
   std::optional<Dim3> joined;
   run_pass(*kernel.module, "join_workgroups", [&] { joined = join_workgroups(kernel); });
   LW_PASS(prefer_words, kernel);
+  LW_PASS(keep_steady_math, kernel, is_native);
+  LW_PASS(link_math, kernel, math, is_native);
   LW_PASS(optimize, kernel, kTuning);
   LW_PASS(refuse_assembly, kernel);
   LW_PASS(expand_memory_intrinsics, kernel);
@@ -53,16 +55,18 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(scalarize, kernel);
   LW_PASS(drop_zero_selects, kernel);
   if (isa.fused_multiply_add) LW_PASS(fuse_products, kernel);
+  LW_PASS(split_into_planes, kernel);
   LW_PASS(split_inductions, kernel);
   LW_PASS(unroll_rows, kernel);
 
   Schedule schedule;
-  run_pass(*kernel.module, "keep_tallies", [&] { schedule.tallies = keep_tallies(kernel); });
   const Cuts spins = cut_spin_loops(kernel);
   const bool takes_turns = !spins.empty() || !calls_to(kernel.entry(), Op::Barrier).empty();
   Scratch scratch(kernel.program.interface, choose_width(kernel, isa), by_rows);
+  run_pass(*kernel.module, "keep_tallies", [&] { schedule.tallies = keep_tallies(kernel, scratch); });
   if (joined) schedule.strips = plan_strips(kernel, *joined, scratch.width());
   LW_PASS(lower_addresses, kernel, scratch, takes_turns);
+  LW_PASS(hold_places, kernel);
   LW_PASS(split_inductions, kernel);
 
   if (isa.prefetches) LW_PASS(add_prefetches, kernel);

@@ -46,6 +46,50 @@ TEST_F(Code, LanesThatAreOffDoNotTrapInADivision) {
             table(40, [](Word t) { return std::array<std::int64_t, 3>{0, 128 + 12 + 4, 64 + 6 + 16}[t % 3]; }));
 }
 
+TEST_F(Code, ASharedDivisorGivesExactQuotients) {
+  const Kernel kernel = device().compile(cuda(R"(__global__ void divide(const unsigned* in, uint2* out, unsigned by) {
+    unsigned t = threadIdx.x;
+    out[t] = make_uint2(in[t] / by, int(in[t]) % int(by));
+  })"));
+  for (const Word by : {1U, 3U, 7U, 49U, 641U, 65537U, 0x7fffffffU, 0x80000000U, 0xfffffffdU}) {
+    // Each side of the multiples that are nearest to zero, and to either end of both ranges.
+    const Words in = table(120, [&](Word t) {
+      const Word ends[] = {0, ~0U / by * by, INT32_MAX / by * by, -(INT32_MAX / by * by)};
+      return ends[t % 4] + (t / 4 % 10 - 5) * by + t / 40 - 1;
+    });
+    const auto out = device().zeros<Word>(240);
+    device().run(kernel, groups(1).block(120), device().upload(in), out, by);
+    EXPECT_EQ(out.download(), table(240,
+                                    [&](Word i) {
+                                      return i % 2 == 0 ? in[i / 2] / by
+                                                        : Word(static_cast<int>(in[i / 2]) % static_cast<int>(by));
+                                    }))
+        << by;
+  }
+}
+
+TEST_F(Code, FunctionsOfArgumentsAreWorkedOutForEachLaunch) {
+  const Kernel kernel = device().compile(cuda(R"(__global__ void wave(float* out, float time) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0;
+    for (int k = 0; k < 3; ++k) {
+      sum += sinf(time + k) * i;
+      __syncthreads();
+    }
+    out[i] = i % 2 && cos(double(time)) > 0 ? sum : expf(time);
+  })"));
+  const auto out = device().zeros<float>(400);
+  for (const float time : {0.5F, 2.F, -1.F}) {
+    device().run(kernel, groups(10).block(40), out, time);
+    const float slope = std::sin(time) + std::sin(time + 1) + std::sin(time + 2);
+    EXPECT_THAT(out.download(), testing::Pointwise(testing::FloatNear(1e-3F), table(400, [&](Word i) {
+                                                     return i % 2 != 0 && std::cos(time) > 0
+                                                                ? slope * static_cast<float>(i)
+                                                                : std::exp(time);
+                                                   })));
+  }
+}
+
 TEST_F(Code, ASumInMemoryIsDroppedOnlyWhereItIsOutOfRange) {
   const auto sums = device().upload(Words(21, 1));
   device().run(device().compile(cuda(R"(__global__ void add(unsigned* sums, unsigned n) {

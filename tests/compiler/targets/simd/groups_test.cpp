@@ -137,5 +137,52 @@ TEST_F(Groups, ALockIsHandedOnWithinAWarp) {
   EXPECT_EQ(got, Words(70, 70 * 69 / 2));
 }
 
+TEST_F(Groups, WhatIsSavedOnceIsRightForThoseWhoWaitedLonger) {
+  const Words got = run(R"(if (t == 0) tile[0] = 69, tile[1] = three;
+    unsigned sum = 0;
+    for (unsigned round = 0, next = 0; round < three; ++round) {
+      __syncthreads();
+      unsigned ticket = tile[1] + next, warp = __shfl_sync(~0u, t, 0), way = 1;
+      if (round == 1 && t < 70) {
+        while (atomicAdd(tile, 0) != t) way = 2;
+        atomicExch(tile, t - 1);
+        way = (way + 1) / 2 + 4;
+      }
+      __syncthreads();
+      sum += ticket * way + warp;
+      next = tile[1] * (round + 1);
+    }
+    out[t] = sum;)",
+                        96);
+  EXPECT_EQ(got, table(96, [](Word t) { return 3 + 6 * (t < 70 ? 5 : 1) + 9 + 3 * (t & ~31U); }));
+}
+
+TEST_F(Groups, AWarpMeetsAgainAfterEachOfManyWaits) {
+  const Words got = run(R"(if (t == 0) tile[0] = 0;
+    __syncthreads();
+    unsigned sum = 0;
+    _Pragma("unroll") for (unsigned round = 0; round < 34; ++round) {
+      while (atomicAdd(tile, 0) != 32 * round + (t * 5 + round) % 32) {}
+      atomicAdd(tile, 1);
+      sum += __popc(__ballot_sync(~0u, true));
+      sum += __shfl_xor_sync(~0u, t, 1);
+    }
+    out[t] = sum;)",
+                        32);
+  EXPECT_EQ(got, table(32, [](Word t) { return 34 * (32 + (t ^ 1)); }));
+}
+
+TEST_F(Groups, ThreadsThatPassABarrierDifferentlyOftenKeepTheirOwnCounts) {
+  const Words got = run(R"(unsigned count = three;
+    for (;; count *= 3) {
+      __syncthreads();
+      if (count > t) break;
+    }
+    __syncthreads();
+    out[t] = count;)",
+                        50);
+  EXPECT_EQ(got, table(50, [](Word t) { return t < 3 ? 3U : t < 9 ? 9U : t < 27 ? 27U : 81U; }));
+}
+
 }  // namespace
 }  // namespace lanewise::test

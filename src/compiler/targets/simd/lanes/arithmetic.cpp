@@ -20,7 +20,11 @@ Value* divide_as_doubles(IRBuilderBase& builder, Instruction::BinaryOps opcode, 
                               builder.CreateIntCast(value, words, is_signed), doubles);
   };
   Value* dividend = convert(a);
-  Value* exact = builder.CreateFDiv(dividend, convert(b));
+  // The excess outweighs both roundings, so a whole quotient is reached, and is too small to reach the next.
+  Value* exact =
+      getSplatValue(b) != nullptr
+          ? builder.CreateFMul(dividend, builder.CreateFDiv(ConstantFP::get(doubles, 1 + 0x1p-40), convert(b)))
+          : builder.CreateFDiv(dividend, convert(b));
   Value* quotient =
       builder.CreateFreeze(builder.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI, exact, words));
   quotient = builder.CreateIntCast(quotient, a->getType(), is_signed);

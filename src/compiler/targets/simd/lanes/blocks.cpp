@@ -24,8 +24,7 @@ Blocks::Blocks(Gang& gang, Values& values, const Bundle& bundle, Path path)
       element_(bundle[0].type->isHalfTy() ? gang.builder.getInt16Ty() : bundle[0].type),
       lanes_(std::min(shape_.run, gang.isa.vector_bytes / std::max(bundle[0].bytes(), 4U))),
       path_(path),
-      is_padded_(path == Path::Usual && bundle[0].is_local() && shape_.run == gang.width &&
-                 shape_.span(0, gang.width) <= Scratch::kMargin - 1024) {}
+      is_padded_(path == Path::Usual && is_padded(gang, bundle[0], shape_)) {}
 
 std::optional<Blocks> Blocks::plan(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   const Shape& shape = values.shapes()[bundle[0].base];

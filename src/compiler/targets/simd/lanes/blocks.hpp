@@ -48,7 +48,6 @@ class Blocks {
   llvm::Type* element_;
   unsigned lanes_;
   Path path_;
-  /// Whether all that lies near an active lane's element can be read, and written back unchanged.
   bool is_padded_;
   bool can_mask_ = true;
   llvm::SmallVector<Segment, 2> segments_;

@@ -1,10 +1,11 @@
 #include "compiler/targets/simd/lanes/driver.hpp"
 
 #include "compiler/passes/steps.hpp"
+#include "compiler/targets/simd/lanes/agenda.hpp"
 #include "compiler/targets/simd/lanes/memory.hpp"
 #include "compiler/targets/simd/lanes/piece_writer.hpp"
-#include "compiler/targets/simd/lanes/subgroup.hpp"
 #include "compiler/targets/simd/lanes/tally_copies.hpp"
+#include "compiler/targets/simd/prepare/steady_math.hpp"
 #include "compiler/targets/simd/tidy/tidy.hpp"
 #include "core/abi.hpp"
 
@@ -46,13 +47,15 @@ class Driver {
   }
 
   void run() {
-    for (const Tally& tally : schedule_.tallies) clear_tally(gang_, scratch_, tally);
+    for (const Tally& tally : schedule_.tallies) clear_tally(gang_, tally);
+    if (const GlobalVariable* results = function_.getParent()->getNamedGlobal(kSteadyResults))
+      builder_.CreateStore(builder_.getInt32(0), pointer_at(gang_, builder_.getInt32(scratch_.place_of(results)), 0));
     launch_.for_each_group([&](Value* volume) {
       volume_ = volume;
       clear_workgroup_memory();
       run_pieces();
     });
-    for (const Tally& tally : schedule_.tallies) merge_tally(gang_, scratch_, tally);
+    for (const Tally& tally : schedule_.tallies) merge_tally(gang_, tally);
     builder_.CreateRetVoid();
     answer_queries();
     tidy(function_, gang_);
@@ -60,12 +63,12 @@ class Driver {
 
  private:
   void clear_workgroup_memory() {
-    const std::uint32_t bytes = scratch_.zeroed_end() - Scratch::kMargin;
+    const std::uint32_t bytes = scratch_.zeroed_end() - scratch_.zeroed_start();
     if (bytes == 0) return;
     const unsigned step = MinAlign(bytes, 4 * Scratch::kAlignment);
     gang_.count_to(builder_.getInt32(bytes), step, [&](Value* offset) {
       builder_.CreateAlignedStore(Constant::getNullValue(FixedVectorType::get(builder_.getInt32Ty(), step / 4)),
-                                  pointer_at(gang_, offset, Scratch::kMargin), Align(Scratch::kAlignment));
+                                  pointer_at(gang_, offset, scratch_.zeroed_start()), Align(Scratch::kAlignment));
     });
   }
 
@@ -74,10 +77,14 @@ class Driver {
     if (schedule_.flow != Flow::Together) {
       for_each_gang([&] { set_places(builder_.CreateSelect(gang_.mask, splat(0), splat(kDone))); });
     }
+    if (schedule_.flow == Flow::Apart) {
+      agenda_.emplace(gang_, pieces_.size(),
+                      count_if(pieces_, [](const Piece& piece) { return piece.wait != Wait::Workgroup; }));
+    }
     SmallVector<BasicBlock*> turns;
     for (std::size_t i = 0; i < pieces_.size(); ++i) turns.push_back(gang_.new_block());
     BasicBlock* done = gang_.new_block();
-    BasicBlock* chooser = schedule_.flow == Flow::Apart ? gang_.new_block() : nullptr;
+    BasicBlock* chooser = agenda_ ? gang_.new_block() : nullptr;
     const auto go_to = [&](Value* next, auto&& choices) {
       SwitchInst* jump = builder_.CreateSwitch(next, done);
       for (const unsigned choice : choices) jump->addCase(builder_.getInt32(choice), turns[choice]);
@@ -88,6 +95,7 @@ class Driver {
       builder_.SetInsertPoint(turns[index]);
       if (any_of(piece.successors, [&](unsigned next) { return next <= index; })) launch_.poll();
       builder_.CreateStore(builder_.getInt32(chooser != nullptr ? index : kDone), next_);
+      if (agenda_) agenda_->remove(index);
       take_turn(index);
       if (chooser != nullptr) {
         builder_.CreateBr(chooser);
@@ -97,27 +105,9 @@ class Driver {
     }
     if (chooser != nullptr) {
       builder_.SetInsertPoint(chooser);
-      go_to(choose_after(builder_.CreateLoad(builder_.getInt32Ty(), next_)), seq<unsigned>(1, pieces_.size()));
+      go_to(agenda_->choose_after(builder_.CreateLoad(builder_.getInt32Ty(), next_)), seq<unsigned>(1, pieces_.size()));
     }
     builder_.SetInsertPoint(done);
-  }
-
-  /// Goes round the pieces that wait for no barrier, so that none starves. A barrier opens when they are all empty.
-  Value* choose_after(Value* last) {
-    const auto unblocked = count_if(pieces_, [](const Piece& piece) { return piece.wait != Wait::Workgroup; });
-    // A place that is later in the round ranks before any other, by having its sign set.
-    AllocaInst* best = gang_.new_variable(splat(0)->getType());
-    builder_.CreateStore(splat(kDone), best);
-    for_each_gang([&] {
-      Value* at = places();
-      Value* is_later =
-          gang_.both(builder_.CreateICmpUGT(at, gang_.splat(last)), builder_.CreateICmpULT(at, splat(unblocked)));
-      Value* rank = builder_.CreateSelect(is_later, builder_.CreateOr(at, ~kDone), at);
-      builder_.CreateStore(
-          builder_.CreateBinaryIntrinsic(Intrinsic::smin, builder_.CreateLoad(at->getType(), best), rank), best);
-    });
-    Value* ranks = builder_.CreateLoad(best->getAllocatedType(), best);
-    return builder_.CreateAnd(reduce_lanes(gang_, Reduction::Min, ranks, gang_.all_lanes()), kDone);
   }
 
   void take_turn(unsigned index) {
@@ -133,6 +123,7 @@ class Driver {
     };
     Variables variables;
     variables.store = store;
+    variables.tallies = schedule_.tallies;
     for (LoadInst* load : all_of_kind<LoadInst>(*pieces_[index].body)) {
       if (AllocaInst* variable = shared_.lookup(load->getPointerOperand()))
         variables.initial[load->getPointerOperand()] = builder_.CreateLoad(load->getType(), variable);
@@ -140,6 +131,7 @@ class Driver {
     Value* limit = schedule_.limits[index];
     const auto run_gang = [&] {
       limit = write_piece(gang_, launch_, schedule_.structures[index], variables, schedule_.limits[index]);
+      if (agenda_) return move_on(index, next, returned);
       note_outcome(next, returned, schedule_.runs_once[index] || pieces_[index].successors.empty());
     };
 
@@ -155,19 +147,29 @@ class Driver {
           gang_.mask = schedule_.flow == Flow::Apart ? builder_.CreateICmpEQ(places(), splat(index))
                                                      : builder_.CreateICmpNE(places(), splat(kDone));
           Value* is_ready = gang_.any(gang_.mask);
-          if (schedule_.flow == Flow::Apart && pieces_[index].wait == Wait::Subgroup)
-            is_ready = gang_.both(is_ready, gang_.all(builder_.CreateICmpUGE(places(), splat(index))));
+          if (schedule_.flow == Flow::Apart && pieces_[index].wait == Wait::Subgroup) {
+            Value* have_met = gang_.all(builder_.CreateICmpUGE(places(), splat(index)));
+            agenda_->add_if(gang_.both(is_ready, builder_.CreateNot(have_met)), index);
+            is_ready = gang_.both(is_ready, have_met);
+          }
           gang_.when(is_ready, run_gang);
         },
         &limit);
   }
 
+  /// Sends each of the gang's lanes to the piece that it named.
+  void move_on(unsigned index, Value* next, Value* returned) {
+    if (returned->getType()->isVectorTy()) next = gang_.splat(next);
+    Value* moved = builder_.CreateSelect(returned, ConstantInt::get(next->getType(), kDone), next);
+    set_places(builder_.CreateSelect(gang_.mask, gang_.splat(moved), places()));
+    for (const unsigned successor : pieces_[index].successors) {
+      Value* goes = builder_.CreateICmpEQ(moved, ConstantInt::get(moved->getType(), successor));
+      agenda_->add_if(goes->getType()->isVectorTy() ? gang_.any(gang_.both(gang_.mask, goes)) : goes, successor);
+    }
+  }
+
   /// `is_shared` says that all who ran the piece fare alike.
   void note_outcome(Value* next, Value* returned, bool is_shared) {
-    if (schedule_.flow == Flow::Apart) {
-      Value* moved = builder_.CreateSelect(returned, splat(kDone), gang_.splat(next));
-      return set_places(builder_.CreateSelect(gang_.mask, moved, places()));
-    }
     if (schedule_.flow == Flow::Together || is_shared || is_zero(returned)) {
       builder_.CreateStore(builder_.CreateSelect(returned, builder_.getInt32(kDone), next), next_);
       return;
@@ -240,6 +242,7 @@ class Driver {
   Value* volume_ = nullptr;
   /// The next piece. Where invocations go apart, it is the one that ran last.
   AllocaInst* next_;
+  std::optional<Agenda> agenda_;
   DenseMap<Value*, AllocaInst*> shared_;
 };
 

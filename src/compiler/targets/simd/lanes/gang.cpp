@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/targets/simd/prepare/access.hpp"
 
@@ -40,6 +41,19 @@ Value* Gang::either(Value* a, Value* b) {
   return is_zero(b) || is_all_ones(a) ? a : builder.CreateOr(a, b);
 }
 
+/// Where `taken` is `other` with a change under a mask of its own, one masked change does for both.
+Value* Gang::blend(Value* lanes, Value* taken, Value* other) {
+  using namespace PatternMatch;
+  Value* inner = nullptr;
+  Value* changed = nullptr;
+  if (match(taken, m_Select(m_Value(inner), m_Value(changed), m_Specific(other))) && inner->getType()->isVectorTy())
+    return builder.CreateSelect(both(lanes, inner), changed, other);
+  if (match(taken, m_c_Add(m_Specific(other), m_ZExt(m_Value(inner)))) && inner->getType() == lanes->getType())
+    return builder.CreateSelect(both(lanes, inner), builder.CreateAdd(other, ConstantInt::get(other->getType(), 1)),
+                                other);
+  return builder.CreateSelect(lanes, taken, other);
+}
+
 Value* Gang::bits(Value* lanes) {
   const unsigned count = cast<FixedVectorType>(lanes->getType())->getNumElements();
   auto* constant = dyn_cast<Constant>(lanes);
@@ -70,14 +84,20 @@ AllocaInst* Gang::new_variable(llvm::Type* type) {
   return IRBuilder<>(&function_.front(), function_.front().begin()).CreateAlloca(type);
 }
 
-ValueList Gang::choose(Value* condition, Branch usual, Branch rare) {
+ValueList Gang::branch(Value* condition, Branch if_true, Branch if_false) {
+  return fork(condition, if_true, if_false, false);
+}
+ValueList Gang::choose(Value* condition, Branch usual, Branch rare) { return fork(condition, usual, rare, true); }
+
+ValueList Gang::fork(Value* condition, Branch usual, Branch rare, bool is_rare) {
   if (is_all_ones(condition)) return usual();
   if (is_zero(condition)) return rare();
   BasicBlock* usual_end = new_block();
   BasicBlock* after = new_block();
-  const bool was_cold = std::exchange(is_cold_, true);
+  const bool was_cold = std::exchange(is_cold_, is_cold_ || is_rare);
   BasicBlock* rare_end = new_block();
-  builder.CreateCondBr(condition, usual_end, rare_end, MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  builder.CreateCondBr(condition, usual_end, rare_end,
+                       is_rare ? MDBuilder(builder.getContext()).createLikelyBranchWeights() : nullptr);
   const auto fill = [&](BasicBlock*& block, Branch branch) {
     builder.SetInsertPoint(block);
     const ValueList results = branch();
@@ -175,6 +195,15 @@ void Gang::for_each_bit(Value* lanes, function_ref<void(Value*)> body) {
       return builder.CreateIsNotNull(left[0]);
     });
   });
+}
+
+ValueList Gang::elements_of(Value* vector) {
+  llvm::Type* type = vector->getType()->getScalarType();
+  builder.CreateAlignedStore(vector, buffer(0), Align(isa.vector_bytes));
+  ValueList elements;
+  for (unsigned lane = 0; lane < width; ++lane)
+    elements.push_back(builder.CreateLoad(type, builder.CreateConstGEP1_32(type, buffer(0), lane)));
+  return elements;
 }
 
 Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* result,

@@ -37,6 +37,8 @@ class Gang {
   /// `and` and `or` of conditions or masks, with constants folded, so that a full gang stays known to be full.
   llvm::Value* both(llvm::Value* a, llvm::Value* b);
   llvm::Value* either(llvm::Value* a, llvm::Value* b);
+  /// `taken` in `lanes`, and `other` elsewhere.
+  llvm::Value* blend(llvm::Value* lanes, llvm::Value* taken, llvm::Value* other);
   /// A mask as an integer with a bit for each lane.
   llvm::Value* bits(llvm::Value* lanes);
   llvm::Value* any(llvm::Value* lanes) { return builder.CreateIsNotNull(bits(lanes)); }
@@ -47,6 +49,8 @@ class Gang {
   llvm::AllocaInst* new_variable(llvm::Type* type);
 
   using Branch = llvm::function_ref<ValueList()>;
+  /// The results of one way or the other, where neither is known to be rare.
+  ValueList branch(llvm::Value* condition, Branch if_true, Branch if_false);
   /// The results of `usual` if `condition` holds, and otherwise of `rare`, whose code is set aside as cold.
   ValueList choose(llvm::Value* condition, Branch usual, Branch rare);
   /// The same, where `rare` is always right, so that `tidy` may swap the condition for a stricter and cheaper one.
@@ -72,6 +76,10 @@ class Gang {
   llvm::Value* for_each_lane(llvm::Value* lanes, llvm::ArrayRef<llvm::Value*> operands, llvm::Type* result,
                              llvm::function_ref<llvm::Value*(llvm::ArrayRef<llvm::Value*>)> body,
                              Unroll unroll = Unroll::No);
+  /// Runs `body` for the i64 number of each element that is set in a mask of any length. These loops may nest.
+  void for_each_bit(llvm::Value* lanes, llvm::function_ref<void(llvm::Value*)> body);
+  /// A vector's elements, by way of memory: loads cost less than extractions.
+  ValueList elements_of(llvm::Value* vector);
   /// Memory with room for a cache line for each lane. Its contents last until the next user.
   llvm::Value* staging();
 
@@ -83,8 +91,8 @@ class Gang {
   llvm::AllocaInst* fault() const { return fault_; }
 
  private:
+  ValueList fork(llvm::Value* condition, Branch usual, Branch rare, bool is_rare);
   llvm::Value* buffer(unsigned index);
-  void for_each_bit(llvm::Value* lanes, llvm::function_ref<void(llvm::Value*)> body);
   void store_fault(llvm::Value* failed, llvm::Value* sites);
 
   llvm::Function& function_;

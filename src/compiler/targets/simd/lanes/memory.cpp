@@ -4,6 +4,7 @@
 
 #include "compiler/targets/simd/lanes/blocks.hpp"
 #include "compiler/targets/simd/lanes/rows.hpp"
+#include "compiler/targets/simd/prepare/scratch.hpp"
 
 namespace lanewise::compiler::simd {
 
@@ -11,6 +12,10 @@ using namespace llvm;
 using namespace llvm::PatternMatch;
 
 namespace {
+
+/// How far an address is taken apart.
+constexpr unsigned kMaxDepth = 8;
+constexpr std::uint64_t kMaxScale = 1 << 20;
 
 /// Of several lanes that store to one place, the last wins.
 Value* last_active(Gang& gang, Value* value) {
@@ -34,7 +39,7 @@ ValueList write_uniform(Gang& gang, Values& values, const Access& access, Path p
   IRBuilderBase& builder = gang.builder;
   Value* pointer = pointer_at(gang, values.lane(access.base, 0), access.offset);
   Value* ok = values.lane(access.ok, 0);
-  if (path == Path::Careful) {
+  if (path != Path::Usual) {
     checked_lanes(gang, values, access);
     pointer = builder.CreateSelect(ok, pointer, gang.scratch());
   }
@@ -44,33 +49,84 @@ ValueList write_uniform(Gang& gang, Values& values, const Access& access, Path p
     return {};
   }
   Value* loaded = builder.CreateAlignedLoad(access.type, pointer, Align(1), access.is_volatile());
-  return {path == Path::Careful ? builder.CreateSelect(ok, loaded, Constant::getNullValue(access.type)) : loaded};
+  return {path != Path::Usual ? builder.CreateSelect(ok, loaded, Constant::getNullValue(access.type)) : loaded};
+}
+
+/// Whether the address rests on a product of an id and a stride that is known only at run time.
+bool has_unknown_stride(const Shapes& shapes, Value* address, unsigned depth = 0) {
+  auto* step = dyn_cast<Instruction>(address);
+  if (step == nullptr || !isa<BinaryOperator, CastInst>(step) || shapes[step].is_known() || depth == kMaxDepth)
+    return false;
+  const auto is_stride = [&](Value* factor) { return !isa<Constant>(factor) && shapes.is_uniform(factor); };
+  if (step->getOpcode() == Instruction::Mul && any_of(step->operand_values(), is_stride)) return true;
+  return any_of(step->operand_values(), [&](Value* operand) { return has_unknown_stride(shapes, operand, depth + 1); });
+}
+
+/// A tensor's innermost stride is most often 1, and a test for that costs little beside a gather.
+ValueList write_if_consecutive(Gang& gang, Values& values, const Access& access, Value* lanes, Gang::Branch otherwise) {
+  IRBuilderBase& builder = gang.builder;
+  const Scattered places(gang, values, access);
+  if (access.bytes() % places.scale != 0) return otherwise();
+  llvm::Type* type = places.indices->getType();
+  Value* first = builder.CreateExtractElement(places.indices, std::uint64_t{0});
+  Value* steps =
+      builder.CreateMul(builder.CreateStepVector(type), ConstantInt::get(type, access.bytes() / places.scale));
+  Value* strays = builder.CreateICmpNE(places.indices, builder.CreateAdd(gang.splat(first), steps));
+  Value* is_far_from_wrap = builder.CreateICmpSLT(first, ConstantInt::get(first->getType(), INT32_MAX - 8 * kMaxWidth));
+  const auto consecutive = [&] {
+    Value* start = places.pointer(builder, first);
+    llvm::Type* vector = gang.vector_of(access.type);
+    if (access.is_load())
+      return ValueList{builder.CreateMaskedLoad(vector, start, Align(1), lanes, Constant::getNullValue(vector))};
+    builder.CreateMaskedStore(values.vector(access.instruction->getOperand(0)), start, Align(1), lanes);
+    return ValueList();
+  };
+  return gang.branch(gang.both(is_far_from_wrap, builder.CreateNot(gang.any(gang.both(lanes, strays)))), consecutive,
+                     otherwise);
+}
+
+ValueList write_scattered(Gang& gang, Values& values, const Access& access, Value* lanes) {
+  if (access.is_load()) return {gather(gang, values, access, lanes)};
+  scatter(gang, values, access, lanes);
+  return {};
 }
 
 ValueList write_each_lane(Gang& gang, Values& values, const Bundle& bundle) {
   ValueList results;
   for (const Access& access : bundle) {
     Value* lanes = checked_lanes(gang, values, access);
-    access.is_load() ? results.push_back(gather(gang, values, access, lanes)) : scatter(gang, values, access, lanes);
+    const auto scattered = [&] { return write_scattered(gang, values, access, lanes); };
+    const bool is_worth_test = !gang.is_cold() && has_gather_form(gang, access) && gang.isa.can_mask(access.bytes()) &&
+                               has_unknown_stride(values.shapes(), access.base);
+    results.append(is_worth_test ? write_if_consecutive(gang, values, access, lanes, scattered) : scattered());
   }
   return results;
 }
 
 /// Where the lanes are sure to be in their pattern, as at the edge of a tile, it is enough to mask off those that fail.
-ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle) {
+ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   const bool share_check = all_of(bundle, [&](const Access& member) { return member.ok == bundle[0].ok; });
   const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, Path::Careful);
-  if (!values.shapes()[bundle[0].base].exact || !share_check || !blocks || !blocks->can_mask())
+  const bool is_exact = values.shapes()[bundle[0].base].exact;
+  if ((!is_exact && path != Path::Edge) || !share_check || !blocks || !blocks->can_mask())
     return write_each_lane(gang, values, bundle);
   Value* lanes = checked_lanes(gang, values, bundle[0]);
-  ValueList results = blocks->write(lanes);
-  for (Value*& result : results)
-    result = gang.builder.CreateSelect(lanes, result, Constant::getNullValue(result->getType()));
-  return results;
+  const auto in_pattern = [&] {
+    ValueList results = blocks->write(lanes);
+    for (Value*& result : results)
+      result = gang.builder.CreateSelect(lanes, result, Constant::getNullValue(result->getType()));
+    return results;
+  };
+  const auto scattered = [&] {
+    ValueList results;
+    for (const Access& access : bundle) results.append(write_scattered(gang, values, access, lanes));
+    return results;
+  };
+  return gang.branch(values.shape_holds(bundle[0].base), in_pattern, scattered);
 }
 
 ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle, Path path) {
-  if (path == Path::Careful) return write_carefully(gang, values, bundle);
+  if (path != Path::Usual) return write_carefully(gang, values, bundle, path);
   const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, path);
   if (blocks) return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes());
   const std::optional<Rows> rows = Rows::plan(gang, values, bundle);
@@ -91,6 +147,10 @@ Value* pointer_at(Gang& gang, Value* base, std::int64_t offset) {
   Value* pointer = base->getType()->isIntegerTy(32) ? builder.CreatePtrAdd(gang.scratch(), base)
                                                     : builder.CreateIntToPtr(base, builder.getPtrTy());
   return offset == 0 ? pointer : builder.CreatePtrAdd(pointer, builder.getInt64(offset));
+}
+
+bool is_padded(const Gang& gang, const Access& access, const Shape& shape) {
+  return access.is_local() && shape.run == gang.width && shape.span(0, gang.width) <= Scratch::kMargin - 1024;
 }
 
 Value* checked_lanes(Gang& gang, Values& values, const Access& access) {
@@ -142,9 +202,7 @@ void write_prefetch(Gang& gang, Values& values, CallInst& call) {
     if (span > shape.run * kCacheLine / 2) return;
     Value* lowest = values.lane(address, shape.extremes(first, shape.run).first);
     for (std::uint64_t offset = 0; offset <= span; offset += kCacheLine) {
-      ValueList operands(call.args());
-      operands[0] = pointer_at(gang, lowest, offset);
-      gang.builder.CreateIntrinsic(Intrinsic::prefetch, {operands[0]->getType()}, operands);
+      emit_prefetch(gang.builder, pointer_at(gang, lowest, offset));
     }
   }
 }
@@ -169,7 +227,7 @@ Scattered::Scattered(Gang& gang, Values& values, const Access& access) {
   }
   Value* inner = nullptr;
   const APInt* factor = nullptr;
-  if (match(index, m_Mul(m_Value(inner), m_APInt(factor))) && factor->isPowerOf2() && factor->ule(8)) {
+  if (match(index, m_Mul(m_Value(inner), m_APInt(factor))) && factor->isStrictlyPositive() && factor->ule(kMaxScale)) {
     scale = factor->getZExtValue();
     index = inner;
   }
@@ -184,7 +242,7 @@ Scattered::Scattered(Gang& gang, Values& values, const Access& access) {
 }
 
 Value* Scattered::pointer(IRBuilderBase& builder, Value* index) const {
-  return builder.CreateGEP(builder.getIntNTy(8 * scale), start, index);
+  return builder.CreateGEP(ArrayType::get(builder.getInt8Ty(), scale), start, index);
 }
 
 Value* gather(Gang& gang, Values& values, const Access& access, Value* lanes) {
@@ -208,9 +266,13 @@ void scatter(Gang& gang, Values& values, const Access& access, Value* lanes) {
     builder.CreateMaskedScatter(gang.splat(stored), places.pointer(builder, places.indices), Align(1), lanes);
     return;
   }
-  gang.for_each_lane(lanes, {places.indices, stored}, nullptr, [&](ArrayRef<Value*> scalars) {
-    return builder.CreateAlignedStore(scalars[1], places.pointer(builder, scalars[0]), Align(1), access.is_volatile());
-  });
+  gang.for_each_lane(
+      lanes, {places.indices, stored}, nullptr,
+      [&](ArrayRef<Value*> scalars) {
+        return builder.CreateAlignedStore(scalars[1], places.pointer(builder, scalars[0]), Align(1),
+                                          access.is_volatile());
+      },
+      Gang::Unroll::Yes);
 }
 
 }  // namespace lanewise::compiler::simd

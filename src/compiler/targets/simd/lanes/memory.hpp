@@ -19,7 +19,11 @@ enum class Check : std::uint8_t {
   Ahead,     ///< `test_bundle` must pass for the usual path.
   EachLane,  ///< The lanes have no pattern, and `write_bundle` checks them itself.
 };
-enum class Path : std::uint8_t { Usual, Careful };
+enum class Path : std::uint8_t {
+  Usual,
+  Careful,
+  Edge,  ///< As `Careful`, but likely to be taken now and then, because of only some of the span's accesses.
+};
 
 Check check_for(Gang& gang, Values& values, const Bundle& bundle);
 llvm::Value* test_bundle(Gang& gang, Values& values, const Bundle& bundle);
@@ -33,6 +37,9 @@ ValueList join_parts(Gang& gang, const Bundle& bundle, llvm::ArrayRef<ValueList>
 
 /// The pointer for a scalar `Access::base`.
 llvm::Value* pointer_at(Gang& gang, llvm::Value* base, std::int64_t offset);
+
+/// Whether all that lies near an active lane's element can be read, and written back unchanged.
+bool is_padded(const Gang& gang, const Access& access, const Shape& shape);
 
 /// The active lanes whose guard passes. The others are reported.
 llvm::Value* checked_lanes(Gang& gang, Values& values, const Access& access);

@@ -6,6 +6,7 @@
 #include "compiler/targets/simd/lanes/probes.hpp"
 #include "compiler/targets/simd/lanes/spans.hpp"
 #include "compiler/targets/simd/lanes/subgroup.hpp"
+#include "compiler/targets/simd/lanes/tally_copies.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
@@ -59,7 +60,9 @@ class PieceWriter {
 
   /// Anything but a load or store of memory.
   void write_instruction(Instruction& value) {
-    if (const std::optional<Access> access = Access::of(value)) {
+    if (const Tally* tally = tally_of(value, variables_.tallies)) {
+      update_tally(gang_, values_, *tally, cast<AtomicRMWInst>(value));
+    } else if (const std::optional<Access> access = Access::of(value)) {
       write_atomic(gang_, values_, *access);
     } else if (isa<LoadInst>(value)) {
       values_.set(&value, variables_.initial.at(value.getOperand(0)));
@@ -151,7 +154,7 @@ class PieceWriter {
       if (ignores(phi, value)) continue;
       Forms given = forms_for(phi, value);
       if (only_source(phi) == nullptr && result.vector != nullptr)
-        given.vector = builder_.CreateSelect(taking, given.vector, result.vector);
+        given.vector = gang_.blend(taking, given.vector, result.vector);
       result = std::move(given);
     }
     if (merge == nullptr) return;
@@ -173,6 +176,14 @@ class PieceWriter {
 
   Value* as_carried(PHINode& phi, Value* value) {
     return shapes_.is_uniform(&phi) ? values_.lane(value, 0) : values_.vector(value);
+  }
+
+  /// The number of the loop's varying phi whose next value this is.
+  std::optional<unsigned> carrier_of(Value* value, const Construct& loop) const {
+    for (const auto [index, phi] : enumerate(loop.body.front().block->phis())) {
+      if (phi.getIncomingValueForBlock(loop.block) == value && !shapes_.is_uniform(&phi)) return index;
+    }
+    return std::nullopt;
   }
 
   /// Lanes that have left go on computing nonsense. What they take out of the loop is kept aside as they leave.
@@ -199,8 +210,12 @@ class PieceWriter {
         if (is_uniform) {
           values_.set(&phi, values_.forms(value));
         } else {
-          *next = builder_.CreateSelect(gang_.mask, values_.vector(value), *next);
-          values_.set(&phi, *next++);
+          // A sum that is carried anyway needs no second register.
+          const std::optional<unsigned> own = carrier_of(value, loop);
+          Value* before = own ? values_.vector(&*std::next(old_header.begin(), *own)) : *next;
+          Value* kept = gang_.blend(gang_.mask, values_.vector(value), before);
+          values_.set(&phi, (own ? carried[*own] : *next) = kept);
+          ++next;
         }
       }
       Value* again = values_.narrowest(condition_of(loop));

@@ -3,6 +3,7 @@
 
 #include "compiler/targets/simd/lanes/launch.hpp"
 #include "compiler/targets/simd/lanes/values.hpp"
+#include "compiler/targets/simd/prepare/tallies.hpp"
 
 namespace lanewise::compiler::simd {
 
@@ -11,6 +12,7 @@ namespace lanewise::compiler::simd {
 struct Variables {
   llvm::DenseMap<llvm::Value*, llvm::Value*> initial;
   llvm::function_ref<void(llvm::Value* variable, llvm::Value* value)> store;
+  llvm::ArrayRef<Tally> tallies;
 };
 
 /// Returns the scalar for `asked`, which is a uniform value of the piece, or null.

@@ -1,8 +1,11 @@
 #include "compiler/targets/simd/lanes/rows.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
+
 #include <bit>
 
 #include "compiler/targets/simd/lanes/regroup.hpp"
+#include "compiler/targets/simd/prepare/scratch.hpp"
 #include "compiler/targets/simd/prepare/strides.hpp"
 
 namespace lanewise::compiler::simd {
@@ -109,6 +112,60 @@ void Rows::copy_rows(llvm::Type* element) const {
       Gang::Unroll::Yes);
 }
 
+/// Where each lane's row starts. A lane that is off gets a place that is safe to read.
+ValueList Rows::row_pointers() const {
+  IRBuilderBase& builder = gang_.builder;
+  const Access& lowest = bundle_[lowest_];
+  const Shape& shape = values_.shapes()[lowest.base];
+  if (shape.is_known() && shape.exact && shape.span(0, gang_.width) < Scratch::kLimit &&
+      (is_all_ones(gang_.mask) || is_padded(gang_, lowest, shape))) {
+    return ValueList(map_range(seq(gang_.width), [&](unsigned lane) {
+      return pointer_at(gang_, values_.lane(lowest.base, lane / shape.run * shape.run),
+                        lowest.offset + shape.offsets[lane] - shape.offsets[lane / shape.run * shape.run]);
+    }));
+  }
+  const Scattered starts(gang_, values_, lowest);
+  Value* indices = starts.indices;
+  if (!is_all_ones(gang_.mask)) {
+    Value* spare = builder.CreateExtractElement(indices, gang_.first_lane(gang_.mask));
+    indices = builder.CreateSelect(gang_.mask, indices, gang_.splat(spare));
+  }
+  return ValueList(map_range(gang_.elements_of(indices), [&](Value* index) { return starts.pointer(builder, index); }));
+}
+
+/// What the staging area would hold, as vectors of `lanes` elements.
+ValueList Rows::load_rows(llvm::Type* element, unsigned lanes) const {
+  IRBuilderBase& builder = gang_.builder;
+  const Access& lowest = bundle_[lowest_];
+  const unsigned length = places_[highest_] + 1;
+  const unsigned step = std::min(pitch_, lanes);
+  auto* type = FixedVectorType::get(element, step);
+  // An aligned vector, such as a `vec3` and its padding, lies in one page.
+  const bool may_read_on = lowest.is_local() || getLoadStoreAlignment(lowest.instruction) >= step * lowest.bytes();
+  const auto load = [&](Value* row, unsigned first) -> Value* {
+    if (first >= length) return Constant::getNullValue(type);
+    const unsigned count = std::min(step, length - first);
+    Value* from = builder.CreateConstGEP1_32(element, row, first);
+    if (count == step || may_read_on) return builder.CreateAlignedLoad(type, from, Align(1));
+    if (gang_.isa.can_mask(lowest.bytes())) {
+      const auto inside =
+          to_vector(map_range(seq(step), [&](unsigned i) -> Constant* { return builder.getInt1(i < count); }));
+      return builder.CreateMaskedLoad(type, from, Align(1), ConstantVector::get(inside), Constant::getNullValue(type));
+    }
+    Value* part = builder.CreateAlignedLoad(FixedVectorType::get(element, count), from, Align(1));
+    return builder.CreateShuffleVector(part, createSequentialMask(0, count, step - count));
+  };
+  ValueList vectors;
+  ValueList parts;
+  for (Value* row : row_pointers()) {
+    for (unsigned first = 0; first < pitch_; first += step) {
+      parts.push_back(load(row, first));
+      if (parts.size() * step == lanes) vectors.push_back(gang_.concatenate(std::exchange(parts, {})));
+    }
+  }
+  return vectors;
+}
+
 ValueList Rows::write() const {
   IRBuilderBase& builder = gang_.builder;
   const Access& lead = bundle_[0];
@@ -124,14 +181,19 @@ ValueList Rows::write() const {
     return builder.CreateConstGEP1_32(element, gang_.staging(), first * pitch_ + part[0]);
   };
 
-  if (lead.is_load()) copy_rows(element);
+  const bool is_direct = lead.is_load() && lead.bytes() >= 4;
+  const ValueList loaded = is_direct ? load_rows(element, lanes) : ValueList();
+  if (lead.is_load() && !is_direct) copy_rows(element);
   SmallVector<ValueList> parts(bundle_.size());
   for (unsigned first = 0; first < gang_.width; first += lanes) {
     SmallVector<Tagged> sources;
     if (lead.is_load()) {
-      for (const Tags& part : by_place)
+      for (const Tags& part : by_place) {
         sources.push_back(
-            {builder.CreateAlignedLoad(FixedVectorType::get(element, lanes), staged(first, part), Align(1)), part});
+            {is_direct ? loaded[(first * pitch_ + part[0]) / lanes]
+                       : builder.CreateAlignedLoad(FixedVectorType::get(element, lanes), staged(first, part), Align(1)),
+             part});
+      }
       for (auto [member, value] : zip_equal(parts, regroup(builder, sources, by_member, lanes)))
         member.push_back(value);
       continue;

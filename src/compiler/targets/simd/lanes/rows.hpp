@@ -23,6 +23,8 @@ class Rows {
 
   llvm::Value* test_order(llvm::Value* low, llvm::Value* high, bool is_signed) const;
   void copy_rows(llvm::Type* element) const;
+  ValueList row_pointers() const;
+  ValueList load_rows(llvm::Type* element, unsigned lanes) const;
 
   Gang& gang_;
   Values& values_;

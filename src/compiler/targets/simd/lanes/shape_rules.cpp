@@ -30,6 +30,8 @@ class Rules {
     if (!shape.is_known()) shape = guessed();
     if (!shape.is_known()) return {};
     shape.exact = shape.guess == Guess::None && all_of(operands_, [](const Shape* from) { return from->exact; });
+    shape.has_edges = !is_contained({Guess::None, Guess::NoUnsignedWrap, Guess::NoSignedWrap}, shape.guess) ||
+                      any_of(operands_, [](const Shape* from) { return from->has_edges; });
     normalize(shape);
     return shape;
   }

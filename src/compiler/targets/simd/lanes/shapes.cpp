@@ -44,6 +44,12 @@ Shapes Shapes::of_gang(const Sequence& piece, unsigned width, bool is_only_gang)
   return shapes;
 }
 
+Shapes Shapes::of_gang(const Sequence& piece, unsigned width, const ValueSet& differing) {
+  Shapes shapes(width, false, &differing);
+  shapes.solve(piece);
+  return shapes;
+}
+
 Shapes Shapes::of_workgroup(const Sequence& piece, const ValueSet& differing) {
   Shapes shapes(1, false, &differing);
   shapes.solve(piece);
@@ -115,7 +121,7 @@ void Shapes::visit_loop(const Construct& loop, const BasicBlock& after) {
 
 Shape Shapes::uniform(const Instruction& value) const {
   Shape shape{.run = width_};
-  if (differing_ == nullptr && value.getType()->isIntegerTy())
+  if (!is_workgroup() && value.getType()->isIntegerTy())
     shape.zeros = computeKnownBits(&value, value.getDataLayout()).countMinTrailingZeros();
   return shape;
 }
@@ -127,7 +133,7 @@ Shape Shapes::uniform_if_operands_are(const Instruction& value) const {
 Shape Shapes::shape_of_op(const CallInst& call, Op op) const {
   if (spread_of(op) == Spread::Workgroup) return uniform(call);
   if (spread_of(op) == Spread::Operands) return uniform_if_operands_are(call);
-  if (differing_ != nullptr) return {};
+  if (is_workgroup()) return {};
   if (counts_lanes(&call)) {
     Shape shape{.run = width_, .zeros = is_only_gang_ ? 64 : Log2_32(width_)};
     std::iota(shape.offsets.begin(), shape.offsets.end(), 0);
@@ -141,12 +147,12 @@ Shape Shapes::shape_of(const Instruction& instruction) const {
   if (const std::optional<Op> op = op_of(&instruction)) return shape_of_op(cast<CallInst>(instruction), *op);
   if (const auto* load = dyn_cast<LoadInst>(&instruction)) {
     // Gangs run at different times, and may each see something else.
-    const bool differs =
-        differing_ != nullptr && (!load->isSimple() || differing_->contains(load->getPointerOperand()));
+    const bool differs = (is_workgroup() && !load->isSimple()) ||
+                         (differing_ != nullptr && differing_->contains(load->getPointerOperand()));
     return differs ? Shape() : uniform_if_operands_are(instruction);
   }
   if (instruction.mayReadOrWriteMemory()) return {};
-  if (const Shape shape = uniform_if_operands_are(instruction); shape.is_known() || differing_ != nullptr) return shape;
+  if (const Shape shape = uniform_if_operands_are(instruction); shape.is_known() || is_workgroup()) return shape;
 
   SmallVector<const Shape*, 4> operands;
   for (const Value* operand : instruction.operands()) operands.push_back(&(*this)[operand]);

@@ -35,6 +35,8 @@ struct Shape {
   unsigned zeros = 0;
   /// If not, the shape is the likely case, and holds only when tests of the scalars pass.
   bool exact = true;
+  /// Whether it rests on a guess that fails at the edges of an array, and not only where an index overflows.
+  bool has_edges = false;
   Guess guess = Guess::None;
 
   bool is_known() const { return run != 0; }
@@ -56,6 +58,8 @@ class Shapes {
  public:
   /// With `is_only_gang`, the first lane is known to be the workgroup's first.
   static Shapes of_gang(const Sequence& piece, unsigned width, bool is_only_gang);
+  /// The same before any variable has moved to memory, given those that are not uniform.
+  static Shapes of_gang(const Sequence& piece, unsigned width, const ValueSet& differing);
   /// Finds only what is uniform across a whole workgroup, given the variables that are not.
   static Shapes of_workgroup(const Sequence& piece, const ValueSet& differing);
 
@@ -67,6 +71,7 @@ class Shapes {
   Shapes(unsigned width, bool is_only_gang, const ValueSet* differing)
       : width_(width), is_only_gang_(is_only_gang), differing_(differing) {}
 
+  bool is_workgroup() const { return width_ == 1; }
   void solve(const Sequence& piece);
   void visit(const Sequence& sequence);
   void visit_loop(const Construct& loop, const llvm::BasicBlock& after);
@@ -77,7 +82,7 @@ class Shapes {
 
   unsigned width_;
   bool is_only_gang_;
-  /// Set for a workgroup.
+  /// May be null.
   const ValueSet* differing_;
   /// Constants are added when they are asked for.
   mutable std::unordered_map<const llvm::Value*, Shape> shapes_;

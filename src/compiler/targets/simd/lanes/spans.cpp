@@ -8,6 +8,8 @@ using namespace llvm;
 /// Past this many instructions between two checks, a second branch costs less than writing them twice.
 constexpr unsigned kMaxGap = 24;
 constexpr unsigned kMaxChecks = 64;
+/// A second test for each of more accesses than this takes too long to compile.
+constexpr unsigned kMaxEdgeChecks = 10;
 
 class BlockWriter {
  public:
@@ -106,6 +108,16 @@ class BlockWriter {
     return results;
   }
 
+  Path rare_path_of(const Span& span) const {
+    const SmallVector<Instruction*> checked(
+        make_filter_range(span.late, [&](Instruction* value) { return check_of(value) == Check::Ahead; }));
+    const auto has_edges = [&](Instruction* value) {
+      return values_.shapes()[bundle_at(value)->front().base].has_edges;
+    };
+    return checked.size() > 1 && checked.size() <= kMaxEdgeChecks && any_of(checked, has_edges) ? Path::Edge
+                                                                                                : Path::Careful;
+  }
+
   void write_span(const Span& span) {
     for (Instruction* value : span.early) write_other_(*value);
     Value* fits = gang_.builder.getTrue();
@@ -122,7 +134,7 @@ class BlockWriter {
       return flat;
     };
     const ValueList joined =
-        gang_.speculate(fits, [&] { return version(Path::Usual); }, [&] { return version(Path::Careful); });
+        gang_.speculate(fits, [&] { return version(Path::Usual); }, [&] { return version(rare_path_of(span)); });
     ArrayRef<Value*> left = joined;
     for (Value* result : results) values_.unflatten(result, left);
   }

@@ -1,6 +1,7 @@
 #include "compiler/targets/simd/lanes/subgroup.hpp"
 
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/PatternMatch.h>
 
 namespace lanewise::compiler::simd {
 namespace {
@@ -37,12 +38,24 @@ Value* permute_natively(Gang& gang, Value* vector, Value* sources) {
   return gang.concatenate(parts);
 }
 
+/// A 64-bit value is shuffled as two halves. Moving it whole for each makes them the same instruction.
+Value* shuffle_by_pattern(IRBuilderBase& builder, Value* value, Value* pattern) {
+  using namespace PatternMatch;
+  Value* whole = nullptr;
+  Constant* shift = nullptr;
+  if (match(value, m_Trunc(m_Value(whole))))
+    return builder.CreateTrunc(shuffle_by_pattern(builder, whole, pattern), value->getType());
+  if (match(value, m_LShr(m_Value(whole), m_Constant(shift))) && shift->getSplatValue() != nullptr)
+    return builder.CreateLShr(shuffle_by_pattern(builder, whole, pattern), shift);
+  return builder.CreateShuffleVector(value, PoisonValue::get(value->getType()), pattern);
+}
+
 Value* shuffle(Gang& gang, Value* value, Value* source) {
   IRBuilderBase& builder = gang.builder;
   if (!value->getType()->isVectorTy()) return value;
   source = builder.CreateAnd(source, gang.width - 1);
   if (!source->getType()->isVectorTy()) return builder.CreateExtractElement(value, source);
-  if (isa<Constant>(source)) return builder.CreateShuffleVector(value, PoisonValue::get(value->getType()), source);
+  if (isa<Constant>(source)) return shuffle_by_pattern(builder, value, source);
   if (gang.isa.permute != nullptr && gang.width >= gang.isa.words()) return permute_natively(gang, value, source);
   Value* table = gang.new_variable(value->getType());
   builder.CreateStore(value, table);

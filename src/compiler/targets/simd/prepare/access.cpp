@@ -46,6 +46,12 @@ bool counts_lanes(const Value* value) {
 
 bool is_prefetch(const Value* value) { return match(value, m_Intrinsic<Intrinsic::prefetch>()); }
 
+void emit_prefetch(IRBuilderBase& builder, Value* pointer) {
+  constexpr std::uint32_t kRead = 0, kKeep = 3, kData = 1;
+  builder.CreateIntrinsic(Intrinsic::prefetch, {pointer->getType()},
+                          {pointer, builder.getInt32(kRead), builder.getInt32(kKeep), builder.getInt32(kData)});
+}
+
 Value* pointer_to(IRBuilderBase& builder, Value* base, std::int64_t offset) {
   auto* type = cast<IntegerType>(base->getType());
   if (offset != 0) base = builder.CreateAdd(base, ConstantInt::get(type, offset & type->getBitMask()));

@@ -36,6 +36,7 @@ bool are_apart(const llvm::Instruction& access, const llvm::Instruction& other);
 bool counts_lanes(const llvm::Value* value);
 
 bool is_prefetch(const llvm::Value* value);
+void emit_prefetch(llvm::IRBuilderBase& builder, llvm::Value* pointer);
 
 /// The pointer for such an access.
 llvm::Value* pointer_to(llvm::IRBuilderBase& builder, llvm::Value* base, std::int64_t offset);

@@ -1,3 +1,4 @@
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
@@ -76,6 +77,20 @@ bool spins(const Loop& loop, const DominatorTree& dominators) {
   return false;
 }
 
+/// The first subgroup operation in each block that can be reached from `starts` without passing a barrier.
+SmallVector<CallInst*> first_meetings(ArrayRef<BasicBlock*> starts) {
+  SmallVector<CallInst*> meetings;
+  SetVector<BasicBlock*> reached(from_range, starts);
+  for (std::size_t i = 0; i < reached.size(); ++i) {
+    BasicBlock* block = reached[i];
+    const auto first =
+        find_if(*block, [](Instruction& call) { return isa<CallInst>(call) && cast<CallInst>(call).isConvergent(); });
+    if (first != block->end() && op_of(&*first) != Op::Barrier) meetings.push_back(cast<CallInst>(first));
+    if (!has_barrier(block)) reached.insert_range(successors(block));
+  }
+  return meetings;
+}
+
 }  // namespace
 
 bool has_barrier(const BasicBlock* block) {
@@ -104,12 +119,9 @@ Cuts cut_spin_loops(KernelForm& kernel) {
   for (const Loop* loop : loops.getLoopsInPreorder()) {
     if (spins(*loop, dominators) && none_of(loop->blocks(), has_barrier)) cuts[loop->getHeader()] = Wait::Nobody;
   }
-  if (cuts.empty()) return cuts;
   // Lanes leave such a loop at different times, and must meet again before they act together.
-  for (CallInst* call : all_of_kind<CallInst>(kernel.entry())) {
-    if (call->isConvergent() && op_of(call) != Op::Barrier)
-      cuts[call->getParent()->splitBasicBlock(call)] = Wait::Subgroup;
-  }
+  for (CallInst* call : first_meetings(to_vector(make_first_range(cuts))))
+    cuts[call->getParent()->splitBasicBlock(call)] = Wait::Subgroup;
   return cuts;
 }
 

@@ -68,6 +68,7 @@ class Lowering {
   }
 
   void place_workgroup_variables() {
+    scratch_.start_zeroed();
     for (const bool zeroed : {true, false}) {
       for (GlobalVariable& variable : kernel_.module->globals()) {
         if (variable.getAddressSpace() != kWorkgroup || variable.isDeclaration() ||

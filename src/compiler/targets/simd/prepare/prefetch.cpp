@@ -5,6 +5,7 @@
 #include "compiler/targets/simd/prepare/access.hpp"
 #include "compiler/targets/simd/prepare/prepare.hpp"
 #include "compiler/targets/simd/prepare/strides.hpp"
+#include "compiler/targets/simd/prepare/tallies.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
@@ -69,7 +70,7 @@ void add_prefetches(KernelForm& kernel) {
   for (Instruction* instruction : all_of_kind<Instruction>(kernel.entry())) {
     const std::optional<Access> access = Access::of(*instruction);
     const Loop* loop = loops.getLoopFor(instruction->getParent());
-    if (!access || access->is_local() || !own.contains(access->base)) continue;
+    if (!access || access->is_local() || is_tallied(*instruction) || !own.contains(access->base)) continue;
     if (loop != nullptr && loop->isLoopInvariant(access->base)) continue;
     Linear sketch = Linear::sketch(access->base);
     sketch.constant += static_cast<std::uint64_t>(access->offset);
@@ -81,9 +82,7 @@ void add_prefetches(KernelForm& kernel) {
     IRBuilder<> builder(instruction);
     Value* ahead = pointer_to(builder, builder.CreateAdd(access->base, distance_ahead(builder, access->base, loop)),
                               access->offset);
-    constexpr std::uint32_t kRead = 0, kKeep = 3, kData = 1;
-    builder.CreateIntrinsic(Intrinsic::prefetch, {ahead->getType()},
-                            {ahead, builder.getInt32(kRead), builder.getInt32(kKeep), builder.getInt32(kData)});
+    emit_prefetch(builder, ahead);
   }
   remove_dead_code(kernel.entry());
 }

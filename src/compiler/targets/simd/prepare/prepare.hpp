@@ -1,7 +1,10 @@
 // The passes that bring a kernel, still one invocation's code, to the few forms that the vectorizer handles.
 #pragma once
 
+#include <llvm/Analysis/LoopInfo.h>
+
 #include "compiler/passes/cut_barriers.hpp"
+#include "compiler/passes/llvm_passes.hpp"
 #include "compiler/targets/simd/prepare/scratch.hpp"
 #include "compiler/targets/simd/vectorize.hpp"
 
@@ -29,6 +32,15 @@ void split_inductions(KernelForm& kernel);
 
 /// Unrolls the loops in which each invocation walks along a row of its own, so that its accesses make `Rows`.
 void unroll_rows(KernelForm& kernel);
+
+/// Stores each field of a workgroup's array of structs or vectors as an array of its own, where a gang's make a vector.
+void split_into_planes(KernelForm& kernel);
+
+/// Keeps an element that a loop updates, such as `out[i]` in `out[i] += x`, in a register until the loop ends.
+void hold_places(KernelForm& kernel);
+
+/// Makes one trip of a loop out of `count`. The loop must be in LLVM's simplified and closed forms.
+void unroll_loop(LlvmPasses& passes, llvm::Loop& loop, unsigned count, bool with_remainder);
 
 bool has_barrier(const llvm::BasicBlock* block);
 

@@ -4,32 +4,28 @@
 #include "compiler/targets/simd/lanes/shapes.hpp"
 #include "compiler/targets/simd/prepare/access.hpp"
 #include "compiler/targets/simd/prepare/prepare.hpp"
+#include "compiler/targets/simd/prepare/sharing.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
 
 using namespace llvm;
 
-/// Adds to `differing` the variables to which a piece gives values that may differ within a workgroup. Returns whether
-/// the piece does nothing but compute shared values.
-bool find_differing(const Piece& piece, const Sequence& structure, ValueSet& differing) {
+/// Whether the piece does nothing but compute values that the workgroup shares.
+bool only_shares(const Piece& piece, const Sequence& structure, const ValueSet& differing) {
   const Shapes shapes = Shapes::of_workgroup(structure, differing);
-  bool only_shares = true;
-  for (Instruction& value : instructions(*piece.body)) {
+  return all_of(instructions(*piece.body), [&](Instruction& value) {
     auto* store = dyn_cast<StoreInst>(&value);
-    Value* variable = store != nullptr ? dyn_cast<GlobalVariable>(store->getPointerOperand()) : nullptr;
-    if (variable == nullptr) {
-      only_shares &= !value.mayHaveSideEffects() && (value.isTerminator() || shapes.is_uniform(&value));
-      continue;
-    }
-    if (!shapes.is_uniform(store->getValueOperand())) differing.insert(variable);
-    only_shares &= !differing.contains(variable);
-  }
-  return only_shares;
+    if (store != nullptr && isa<GlobalVariable>(store->getPointerOperand()))
+      return shapes.is_uniform(store->getValueOperand()) && !differing.contains(store->getPointerOperand());
+    return !value.mayHaveSideEffects() && (value.isTerminator() || shapes.is_uniform(&value));
+  });
 }
 
-/// Gives each invocation its own copy of the variables, in scratch memory, where a gang's copies make a vector.
-void move_to_scratch(const Pieces& cut, ArrayRef<GlobalVariable*> variables, Scratch& scratch) {
+/// Gives the variables places in scratch memory: one for each invocation if they are in `differing`, so that a gang's
+/// copies make a vector, and otherwise one for each gang.
+void move_to_scratch(const Pieces& cut, ArrayRef<GlobalVariable*> variables, const ValueSet& differing,
+                     Scratch& scratch) {
   const auto bytes_of = [](GlobalVariable* variable) {
     return PowerOf2Ceil(divideCeil(variable->getValueType()->getScalarSizeInBits(), 8));
   };
@@ -46,11 +42,15 @@ void move_to_scratch(const Pieces& cut, ArrayRef<GlobalVariable*> variables, Scr
     const std::uint64_t unit = std::min(bytes, kWidest);
     for (User* user : make_early_inc_range(variable->users())) {
       auto* access = cast<Instruction>(user);
-      IRBuilder<> builder(access);
+      const bool is_own = differing.contains(variable);
+      // Some of a gang's lanes may store to its copy in one arm before others load from it in the next.
+      IRBuilder<> builder(is_own || isa<StoreInst>(access) ? access : &access->getFunction()->front().front());
       Value* index = emit(builder, Op::LocalIndex);
-      Value* lane = builder.CreateAnd(index, scratch.width() - 1);
-      Value* own = builder.CreateMul(lane, builder.getInt32(unit));
-      Value* base = builder.CreateAdd(scratch.gang_start(builder, array, index), own);
+      Value* base = scratch.gang_start(builder, array, index);
+      if (is_own) {
+        Value* lane = builder.CreateAnd(index, scratch.width() - 1);
+        base = builder.CreateAdd(base, builder.CreateMul(lane, builder.getInt32(unit)));
+      }
       llvm::Type* whole = type->isIntegerTy() ? builder.getIntNTy(8 * bytes) : type;
       llvm::Type* part = bytes == unit ? whole : builder.getIntNTy(8 * unit);
       Value* value = isa<StoreInst>(access) ? builder.CreateZExt(access->getOperand(0), whole) : nullptr;
@@ -128,28 +128,21 @@ void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
   schedule.limits.resize(cut.pieces.size());
   if (cut.pieces.size() == 1) return;
 
-  ValueSet differing;
-  bool some_return = false;
-  for (bool changed = true; changed;) {
-    const std::size_t known = differing.size();
-    for (const auto& [index, piece] : enumerate(cut.pieces)) {
-      schedule.runs_once[index] = find_differing(piece, schedule.structures[index], differing);
-      some_return |= differing.erase(cut.returned);
-    }
-    changed = differing.size() != known;
-  }
-
-  schedule.flow = differing.contains(cut.next) ? Flow::Apart : some_return ? Flow::Thinning : Flow::Together;
-  if (schedule.flow == Flow::Apart) schedule.runs_once.assign(cut.pieces.size(), false);
+  const Sharing in_group = find_sharing(cut, schedule.structures, Shapes::of_workgroup);
+  const Sharing in_gang = find_sharing(cut, schedule.structures, [&](const Sequence& piece, const ValueSet& differing) {
+    return Shapes::of_gang(piece, scratch.width(), differing);
+  });
+  schedule.flow = in_group.goes_apart ? Flow::Apart : in_group.thins ? Flow::Thinning : Flow::Together;
+  for (const auto& [index, piece] : enumerate(cut.pieces))
+    schedule.runs_once[index] =
+        !in_group.goes_apart && only_shares(piece, schedule.structures[index], in_group.differing);
   if (schedule.flow != Flow::Together) schedule.places = scratch.add_per_thread(sizeof(std::uint32_t));
-  const auto is_own = [&](GlobalVariable* variable) {
-    return schedule.flow == Flow::Apart || differing.contains(variable);
-  };
-  move_to_scratch(cut, to_vector(make_filter_range(cut.saved, is_own)), scratch);
-  erase_if(cut.saved, is_own);
+  const auto differs = [&](GlobalVariable* variable) { return in_group.differing.contains(variable); };
+  move_to_scratch(cut, to_vector(make_filter_range(cut.saved, differs)), in_gang.differing, scratch);
+  erase_if(cut.saved, differs);
   if (schedule.flow != Flow::Together) return;
   for (auto [limit, structure] : zip_equal(schedule.limits, schedule.structures))
-    limit = limit_of(structure, differing);
+    limit = limit_of(structure, in_group.differing);
 }
 
 }  // namespace lanewise::compiler::simd

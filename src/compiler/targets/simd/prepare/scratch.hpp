@@ -30,8 +30,10 @@ class Scratch {
   std::uint32_t add_fixed(std::uint64_t bytes);
   std::uint32_t add_variable(const llvm::GlobalVariable& variable);
   std::uint32_t place_of(const llvm::GlobalVariable* variable) const { return places_.at(variable); }
-  /// What has been added so far is cleared for each workgroup.
+  /// What is added between these two calls is cleared for each workgroup.
+  void start_zeroed() { zeroed_start_ = fixed_end_; }
   void end_zeroed() { zeroed_end_ = fixed_end_; }
+  std::uint32_t zeroed_start() const { return zeroed_start_; }
   std::uint32_t zeroed_end() const { return zeroed_end_; }
   /// Where dynamic shared memory starts, once the fixed part is complete.
   std::uint32_t fixed_end() const { return fixed_end_; }
@@ -57,6 +59,7 @@ class Scratch {
   unsigned width_;
   bool by_rows_;
   llvm::DenseMap<const llvm::GlobalVariable*, std::uint32_t> places_;
+  std::uint32_t zeroed_start_ = kMargin;
   std::uint32_t zeroed_end_ = kMargin;
   std::uint32_t fixed_end_ = kMargin;
   std::uint32_t per_thread_ = 0;

@@ -17,7 +17,10 @@ Value* local_id(IRBuilderBase& builder, unsigned axis, std::optional<Dim3> size)
     if (size) return builder.getInt32((*size)[of]);
     return emit_at(builder, Op::GroupSize, of);
   };
-  Value* id = emit(builder, Op::LocalIndex);
+  CallInst* index = emit(builder, Op::LocalIndex);
+  // This holds in the lanes that only fill up the last gang too.
+  if (size) index->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, alignTo(size->volume(), kMaxWidth))));
+  Value* id = index;
   bool is_outermost = true;
   for (unsigned other = 0; other < 3; ++other) {
     if (size && (*size)[other] == 1) continue;

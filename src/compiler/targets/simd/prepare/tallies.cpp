@@ -1,12 +1,10 @@
 #include "compiler/targets/simd/prepare/tallies.hpp"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/passes/instrument.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/prepare/access.hpp"
-#include "core/abi.hpp"
 
 namespace lanewise::compiler::simd {
 namespace {
@@ -14,6 +12,7 @@ namespace {
 using namespace llvm;
 
 constexpr std::size_t kMaxTallies = 8;
+constexpr StringLiteral kTallyMark = "lw.tally";
 
 using Updates = SmallVector<AtomicRMWInst*>;
 
@@ -33,35 +32,9 @@ bool are_unobserved(const Updates& updates, Function& entry) {
   });
 }
 
-/// The same offset and guard, from another root.
-Value* rebased(IRBuilderBase& builder, Value* pointer, GlobalVariable* root) {
-  if (auto* step = dyn_cast<GetElementPtrInst>(pointer)) {
-    return builder.CreateGEP(step->getSourceElementType(), rebased(builder, step->getPointerOperand(), root),
-                             SmallVector<Value*>(step->indices()));
-  }
-  const CallInst* guard = as_op(pointer, Op::Guard);
-  if (guard == nullptr) return root;
-  return emit(builder, Op::Guard,
-              {rebased(builder, guard->getOperand(0), root), guard->getOperand(1), guard->getOperand(2)});
-}
-
-void redirect(AtomicRMWInst& update, const Tally& tally) {
-  IRBuilder<> builder(&update);
-  Value* bytes = emit_at(builder, Op::Argument, tally.slot + offsetof(abi::BufferSlot, size), builder.getInt64Ty());
-  Instruction* if_small = nullptr;
-  Instruction* if_large = nullptr;
-  SplitBlockAndInsertIfThenElse(builder.CreateICmpULE(bytes, builder.getInt64(kMaxTallyBytes)), update.getIterator(),
-                                &if_small, &if_large);
-  builder.SetInsertPoint(if_small);
-  builder.CreateAtomicRMW(update.getOperation(), rebased(builder, update.getPointerOperand(), tally.copy),
-                          update.getValOperand(), update.getAlign(), update.getOrdering());
-  if (CallInst* guard = as_op(update.getPointerOperand(), Op::Guard)) guard->moveBefore(if_large->getIterator());
-  update.moveBefore(if_large->getIterator());
-}
-
 }  // namespace
 
-std::vector<Tally> keep_tallies(KernelForm& kernel) {
+std::vector<Tally> keep_tallies(KernelForm& kernel, Scratch& scratch) {
   // An instrumented kernel may work in a copy of the buffer, far from its address.
   if (any_of(all_of_kind<CallInst>(kernel.entry()), is_probe)) return {};
   MapVector<std::uint32_t, Updates> by_slot;
@@ -74,16 +47,23 @@ std::vector<Tally> keep_tallies(KernelForm& kernel) {
   for (const auto& [slot, updates] : by_slot) {
     if (tallies.size() == kMaxTallies || !are_unobserved(updates, kernel.entry())) continue;
     llvm::Type* type = updates[0]->getType();
-    auto* bytes = ArrayType::get(llvm::Type::getInt8Ty(*kernel.context), kMaxTallyBytes);
+    MDNode* mark =
+        MDNode::get(*kernel.context, ConstantAsMetadata::get(IRBuilder<>(*kernel.context).getInt64(tallies.size())));
+    for (AtomicRMWInst* update : updates) update->setMetadata(kTallyMark, mark);
     tallies.push_back(
         {slot, merging_operation(*updates[0]),
          type->isFloatingPointTy() ? ConstantFP::getNegativeZero(type) : identity_of(*reduction_of(*updates[0]), type),
-         new GlobalVariable(*kernel.module, bytes, false, GlobalValue::InternalLinkage, UndefValue::get(bytes),
-                            "lw.tally", nullptr, GlobalValue::NotThreadLocal, kWorkgroup)});
-    for (AtomicRMWInst* update : updates) redirect(*update, tallies.back());
+         scratch.add_fixed(kTallyEntries * (kTallyEntryBytes + sizeof(std::uint64_t)))});
   }
   return tallies;
 }
+
+const Tally* tally_of(const Instruction& update, ArrayRef<Tally> tallies) {
+  const MDNode* mark = update.getMetadata(kTallyMark);
+  return mark != nullptr ? &tallies[mdconst::extract<ConstantInt>(mark->getOperand(0))->getZExtValue()] : nullptr;
+}
+
+bool is_tallied(const Instruction& update) { return update.hasMetadata(kTallyMark); }
 
 std::optional<Reduction> reduction_of(const AtomicRMWInst& update) {
   switch (update.getOperation()) {

@@ -66,6 +66,14 @@ unsigned trips_for(const Loop& loop, const ValueSet& own) {
 
 }  // namespace
 
+void unroll_loop(LlvmPasses& passes, Loop& loop, unsigned count, bool with_remainder) {
+  const UnrollLoopOptions options{
+      .Count = count, .Runtime = with_remainder, .AllowExpensiveTripCount = true, .SCEVExpansionBudget = 4};
+  UnrollLoop(&loop, options, &passes.get<LoopAnalysis>(), &passes.get<ScalarEvolutionAnalysis>(),
+             &passes.get<DominatorTreeAnalysis>(), &passes.get<AssumptionAnalysis>(), &passes.get<TargetIRAnalysis>(),
+             &passes.get<OptimizationRemarkEmitterAnalysis>(), true);
+}
+
 void unroll_rows(KernelForm& kernel) {
   const ValueSet own = derived_from_ids(kernel.entry());
   SmallVector<std::pair<BasicBlock*, unsigned>> chosen;
@@ -79,14 +87,8 @@ void unroll_rows(KernelForm& kernel) {
 
   LlvmPasses passes(kernel.entry(), nullptr);
   passes.run("loop-simplify,lcssa");
-  for (const auto& [header, trips] : chosen) {
-    const UnrollLoopOptions options{
-        .Count = trips, .Runtime = true, .AllowExpensiveTripCount = true, .SCEVExpansionBudget = 4};
-    LoopInfo& current = passes.get<LoopAnalysis>();
-    UnrollLoop(current.getLoopFor(header), options, &current, &passes.get<ScalarEvolutionAnalysis>(),
-               &passes.get<DominatorTreeAnalysis>(), &passes.get<AssumptionAnalysis>(), &passes.get<TargetIRAnalysis>(),
-               &passes.get<OptimizationRemarkEmitterAnalysis>(), true);
-  }
+  for (const auto& [header, trips] : chosen)
+    unroll_loop(passes, *passes.get<LoopAnalysis>().getLoopFor(header), trips, true);
   simplify_operations(kernel);
 }
 
