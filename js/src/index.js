@@ -20,7 +20,7 @@ const NODE = {
     const text = String(location);
     const path = text.startsWith('file:') ? fileURLToPath(text) : text;
     const isRemote = /^(https?|data|blob):/.test(path);
-    if (!isRemote && /\.(wgsl|cuh?)$/.test(path)) return compileFile(path, options);
+    if (!isRemote && /\.(wgsl|cuh?)$/i.test(path)) return compileFile(path, options);
     checkNoOptions(options);
     if (isRemote) return download(path);
     return readFile(path).catch((cause) => {

@@ -27,7 +27,7 @@ const MAX_WORKERS = 256;
  * @param {string} text
  */
 function isLocation(text) {
-  return /^(data:|[^\s{}]+$|[^\n{}]+\.(wasm|wgsl|cuh?)$)/.test(text);
+  return /^(data:|[^\s{}]+$|[^\n{}]+\.(wasm|wgsl|cuh?)$)/i.test(text);
 }
 
 /** Each platform's `KernelRuntime` extends this. */

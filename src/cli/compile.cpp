@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/extension.hpp"
 #include "cli/numbers.hpp"
 #include "lanewise/files.hpp"
 #include "lanewise/kernel.hpp"
@@ -29,7 +30,7 @@ const PlainFormat& format_of(std::string_view target) {
 /// Whether the output is one target's own format, and not a package.
 bool wants_plain_code(const Options& options) {
   for (const std::string& target : options.targets) format_of(target);
-  const std::string extension = std::filesystem::path(options.output).extension();
+  const std::string extension = extension_of(options.output);
   const auto* named = std::ranges::find(kFormats, extension, &PlainFormat::extension);
   if (named == kFormats.end() && options.output != "-") return false;
   if (options.targets.size() > 1) throw UsageError("only a .lwk file holds several targets");

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cli/errors.hpp"
+#include "cli/extension.hpp"
 #include "cli/npy.hpp"
 #include "cli/numbers.hpp"
 
@@ -121,22 +122,23 @@ void check_rows(const NpyArray& array, const Layout& layout) {
 /// The type that takes text or raw bytes as they are. Converting their codes, as if they were numbers, is never meant.
 Scalar unit_for_raw(const NpyArray& array, const Type& element) {
   const std::uint64_t unit = array.record.members.front().type.size;
-  if (element.kind == Type::Kind::Scalar && !is_float(element.scalar) && element.size == unit) return element.scalar;
+  const bool is_integer = element.kind == Type::Kind::Scalar && !is_float(element.scalar);
+  if (array.record.kind == Type::Kind::Array && is_integer && element.size == unit) return element.scalar;
   reject(
       "the file holds text or raw bytes, not numbers; convert it with astype(), or give a prefix such as bf16: to "
       "take its bytes as they are");
 }
 
-bool names_file(std::string_view text) { return text.ends_with(".npy") || text.ends_with(".npz"); }
+bool names_file(std::string_view text) { return extension_of(text) == ".npy" || extension_of(text) == ".npz"; }
 
 Contents from_file(const std::string& path, const Type& declared, std::optional<Scalar> prefix) {
   const auto array = std::make_shared<NpyArray>(read_npy(path));
   const Type& pointee = declared.kind == Type::Kind::Array ? declared.members.front().type : declared;
   const bool any_bytes = pointee.kind == Type::Kind::Opaque;
   Layout layout = prefix ? Layout(*prefix) : Layout(any_bytes ? array->record : declared);
-  if (prefix && (array->is_raw || array->record.kind == Type::Kind::Struct)) {
+  if (prefix && (array->has_raw || array->record.kind == Type::Kind::Struct)) {
     array->reinterpret(*prefix);
-  } else if (array->is_raw && !any_bytes) {
+  } else if (array->has_raw && !any_bytes && layout.has_plain_elements()) {
     array->reinterpret(unit_for_raw(*array, layout.element()));
   }
   check_rows(*array, layout);

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "cli/errors.hpp"
+#include "cli/extension.hpp"
 #include "cli/numbers.hpp"
 #include "cli/transfer.hpp"
 
@@ -62,7 +63,7 @@ Argument numbers_of(std::string_view list) {
 }  // namespace
 
 Launch::Launch(const Options& options) : device(open_device(options.device)) {
-  const bool precompiled = options.file.ends_with(".lwk");
+  const bool precompiled = extension_of(options.file) == ".lwk";
   const Source source = precompiled ? Source{} : read_source(options.file);
   kernel = precompiled ? load_kernel(device, options) : device.compile(source, options.compile);
   grid = grid_for(kernel.interface(), options);

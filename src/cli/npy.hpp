@@ -23,8 +23,8 @@ struct NpyArray {
   Type record;
   std::vector<std::uint64_t> shape;
   HostBytes data;
-  /// It holds text, or a type that NumPy knows only as bytes, such as bfloat16. `record` is then an array of units.
-  bool is_raw = false;
+  /// It holds text, or a type that NumPy knows only as bytes, such as bfloat16, as a whole or in a field.
+  bool has_raw = false;
 
   std::uint64_t count() const { return record.size == 0 ? 0 : data.span().size() / record.size; }
   /// Takes the same bytes as a flat array of scalars.

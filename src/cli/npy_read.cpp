@@ -21,6 +21,8 @@ static_assert(std::endian::native == std::endian::little);
 
 /// The name of a scalar type whose bytes are still to be reversed.
 constexpr std::string_view kBigEndian = "big-endian";
+/// The name of an array of characters or of bytes that are no numbers.
+constexpr std::string_view kRaw = "raw";
 
 /// Anything may follow the digits: a date's unit, or the L of Python 2.
 std::uint64_t leading_count(std::string_view text) {
@@ -44,6 +46,11 @@ Type repeated(const Type& element, std::uint64_t count) {
   return array;
 }
 
+Type raw(Type units) {
+  units.name = kRaw;
+  return units;
+}
+
 /// From a text such as `<f4`.
 Type parse_simple_type(std::string_view text) {
   if (text.size() < 2) reject("its header is damaged");
@@ -63,9 +70,9 @@ Type parse_simple_type(std::string_view text) {
       return repeated(scalar('f', size / 2), 2);
     case 'S':
     case 'V':
-      return repeated(scalar('u', 1), size);
+      return raw(repeated(scalar('u', 1), size));
     case 'U':
-      return repeated(scalar('u', 4), size);
+      return raw(repeated(scalar('u', 4), size));
     case 'm':
     case 'M':
       return scalar('i', size);
@@ -93,8 +100,9 @@ Type parse_type(const PythonLiteral& description) {
   return record;
 }
 
-bool has_big_endian(const Type& type) {
-  return type.name == kBigEndian || std::ranges::any_of(type.members, has_big_endian, &Member::type);
+bool has_part(const Type& type, std::string_view name) {
+  return type.name == name ||
+         std::ranges::any_of(type.members, [&](const Member& member) { return has_part(member.type, name); });
 }
 
 void reverse_bytes(const Type& type, char* value) {
@@ -163,17 +171,15 @@ HostBytes take_data(std::FILE* file, std::uint64_t size) {
 
 NpyArray parse_npy(std::FILE* file) {
   const PythonLiteral header = take_header(file);
-  const PythonLiteral& description = header.at("descr");
-  const Type record = parse_type(description);
+  const Type record = parse_type(header.at("descr"));
   std::vector<std::uint64_t> shape;
   std::uint64_t count = 1;
   for (const PythonLiteral& extent : header.at("shape").items) {
     count = times(count, shape.emplace_back(leading_count(extent.text)));
   }
   const Type whole = repeated(record, count);
-  const bool is_raw = !description.is_sequence && std::strchr("SUV", description.text[1]) != nullptr;
-  NpyArray array{record, std::move(shape), take_data(file, whole.size), is_raw};
-  if (whole.size != 0 && has_big_endian(whole)) reverse_bytes(whole, array.data.span().data());
+  NpyArray array{record, std::move(shape), take_data(file, whole.size), has_part(record, kRaw)};
+  if (whole.size != 0 && has_part(whole, kBigEndian)) reverse_bytes(whole, array.data.span().data());
   if (header.at("fortran_order").text == "True") array.data = to_row_major(array);
   return array;
 }

@@ -1,6 +1,7 @@
 #include "core/files.hpp"
 
 #include <fcntl.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -147,8 +148,11 @@ void write_disposable_file(const std::string& path, std::string_view bytes) {
 }
 
 Source read_source(const std::string& path) {
-  if (path.ends_with(".wgsl")) return wgsl(read_file(path), path);
-  if (path.ends_with(".cu") || path.ends_with(".cuh")) return cuda(read_file(path), path);
+  const auto is = [&](const char* extension) {
+    return ::strcasecmp(fs::path(path).extension().c_str(), extension) == 0;
+  };
+  if (is(".wgsl")) return wgsl(read_file(path), path);
+  if (is(".cu") || is(".cuh")) return cuda(read_file(path), path);
   fail(ErrorKind::File, "cannot tell the language of {}: its name must end in .wgsl, .cu or .cuh", path);
 }
 

@@ -137,6 +137,16 @@ TEST_F(Command, CompileWritesPlainFormats) {
   EXPECT_THAT(output("compile scale.cu --target ptx"), HasSubstr("scale"));
 }
 
+TEST_F(Command, FilesMayBeNamedAndSavedAsOnWindows) {
+  write("Mes données/En-têtes/é.h", "\xEF\xBB\xBF#pragma once\r\n#define TWICE(v) \\\r\n  (2 * (v))");
+  write("Mes données/NOYAU.CU",
+        "\xEF\xBB\xBF#include \"En-têtes/é.h\"\r\n__global__ void k(int* x) {\r\n*x = TWICE(*x); }");
+  output("compile 'Mes données/NOYAU.CU' --target cpu -o 'Mes données/NOYAU.LWK'");
+  output("run 'Mes données/NOYAU.CU' --grid 1 --block 1 x=1 --save x=X.NPY");
+  EXPECT_EQ(output("run 'Mes données/NOYAU.LWK' --grid 1 --block 1 x=X.NPY"), "x = [4]\n");
+  expect_failure("run 'Mes données/NOYAU.CU' --grid 1 --block 1 x=zeros:0", 1, "Mes données/NOYAU.CU:3");
+}
+
 TEST_F(Command, PackagesRunAndProfile) {
   output("compile scale.cu --target cpu,ptx --target spirv -o 'all é.lwk'");
   EXPECT_EQ(output("run 'all é.lwk' --threads 2 x=1,2 k=4 n=2"), "x = [4, 8]\n");

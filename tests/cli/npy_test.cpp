@@ -59,6 +59,7 @@ TEST_F(Npy, TextAndRawBytesAreNeverTakenForNumbers) {
   EXPECT_THAT(load("__nv_bfloat16", halves), HasSubstr("not numbers"));
   EXPECT_EQ(load("__nv_bfloat16", halves, "bf16:"), "[1.5, -2]");
   EXPECT_THAT(load("float", npy("'<U1'", "(1,)", "7\0\0\0"s)), HasSubstr("astype"));
+  EXPECT_THAT(load("float", npy("[('a', '|S1'), ('b', '|i1')]", "(1,)", "7\7")), HasSubstr("not numbers"));
   EXPECT_EQ(load("signed char", npy("'|S2'", "(1,)", "a\xff")), "[97, -1]");
 }
 
