@@ -3,7 +3,7 @@ import { execFile, spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { checkKeys, RuntimeError, shown } from './errors.js';
+import { checkKeys, messageOf, RuntimeError, shown } from './errors.js';
 
 /** @import * as api from '../types/index.js' */
 
@@ -62,7 +62,8 @@ function moduleOf({ error, status, stdout, stderr }) {
   const message = stderr?.toString().trim() || `${PROGRAM} failed: ${error?.message ?? 'it was killed'}`;
   const place = /^(.+?):(\d+):(\d+:)? error/m.exec(message);
   const location = place ? { file: place[1], line: Number(place[2]) } : undefined;
-  throw new RuntimeError(KIND_OF_STATUS.get(status) ?? 'compile', message, { location });
+  const kind = message.startsWith(`${PROGRAM}: cannot read `) ? 'file' : (KIND_OF_STATUS.get(status) ?? 'compile');
+  throw new RuntimeError(kind, message, { location });
 }
 
 /**
@@ -74,9 +75,16 @@ function writeSource(source, options) {
   const isWgsl = /@\s*compute\b/.test(source) && !/__global__\s+\w/.test(source.replace(/\/\/.*/g, ''));
   const name = FILE_NAMES.get(options?.language ?? (isWgsl ? 'wgsl' : 'cuda'));
   if (!name) throw new RuntimeError('argument', `language is 'cuda' or 'wgsl', not ${shown(options.language)}`);
-  const folder = mkdtempSync(join(tmpdir(), 'lanewise-'));
-  writeFileSync(join(folder, name), source);
-  return { folder, name };
+  let folder;
+  try {
+    folder = mkdtempSync(join(tmpdir(), 'lanewise-'));
+    writeFileSync(join(folder, name), source);
+    return { folder, name };
+  } catch (cause) {
+    if (folder) rmSync(folder, { recursive: true });
+    const message = `cannot write the source for the compiler (${messageOf(cause)}); TMPDIR chooses the folder`;
+    throw new RuntimeError('file', message, { cause });
+  }
 }
 
 /** @type {typeof api.compile} */

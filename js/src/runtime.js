@@ -27,7 +27,7 @@ const MAX_WORKERS = 256;
  * @param {string} text
  */
 function isLocation(text) {
-  return /^(data:|[^\s{}]+$|[^\n{}]+\.(wasm|wgsl|cuh?)$)/i.test(text);
+  return /^(data:|[^\s{}]+$|[^\n;]+\.(wasm|wgsl|cuh?)$)/i.test(text);
 }
 
 /** Each platform's `KernelRuntime` extends this. */
@@ -107,7 +107,9 @@ export class Runtime {
 
   reset() {
     this.#device.queue.trim();
-    for (const allocation of this.#device.live) if (!allocation.isVariable) this.#device.free(allocation, 'reset()');
+    // From the top down, each block joins the last hole, and no other hole has to move.
+    const buffers = [...this.#device.live].filter(({ isVariable }) => !isVariable);
+    for (const allocation of buffers.sort((a, b) => b.address - a.address)) this.#device.free(allocation, 'reset()');
   }
 
   close() {

@@ -29,6 +29,10 @@ auto quoting(const Source& source, Work work) {
       text = header ? (*header)->getBuffer() : "";
     }
     throw Error(refusal.kind, render_diagnostic(refusal.location, text, "error", refusal.reason), refusal.location);
+  } catch (const std::system_error& error) {
+    fail(ErrorKind::OutOfMemory,
+         "the system refuses the compiler a thread or its stack: {}; raise the limit on processes or on memory",
+         error.what());
   }
 }
 
@@ -73,8 +77,8 @@ Binary generate_binary(const Program& program, Target target, const Specializati
 class LlvmCompiler final : public Compiler {
  public:
   std::vector<std::string> entry_points(const Source& source, const CompileOptions& options) const override {
-    return source.language == Language::Wgsl ? wgsl::entry_points(source, options)
-                                             : cuda::entry_points(source, options);
+    const auto list = source.language == Language::Wgsl ? wgsl::entry_points : cuda::entry_points;
+    return quoting(source, [&] { return list(source, options); });
   }
 
   Program translate(const Source& source, const CompileOptions& options) const override {

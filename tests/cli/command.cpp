@@ -21,10 +21,11 @@ Command::Command() {
     __global__ void echo(TYPE* data) {})");
 }
 
-Outcome Command::lanewise(const std::string& arguments) const {
+Outcome Command::lanewise(const std::string& arguments, std::string_view before) const {
   const ScopedVariable folder("FOLDER", folder_.path());
   const ScopedVariable tool("TOOL", std::filesystem::read_symlink("/proc/self/exe").replace_filename("lanewise"));
-  const std::string command = fmt::format(R"(cd "$FOLDER" && LANEWISE_DEVICE=cpu "$TOOL" >out 2>err {})", arguments);
+  const std::string command =
+      fmt::format(R"({}cd "$FOLDER" && LANEWISE_DEVICE=cpu "$TOOL" >out 2>err {})", before, arguments);
   const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor): users have a shell too
   return {WEXITSTATUS(status), read("out"), read("err")};
 }

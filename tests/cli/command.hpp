@@ -20,8 +20,8 @@ class Command : public testing::Test {
  protected:
   Command();
 
-  /// `arguments` go through the shell.
-  Outcome lanewise(const std::string& arguments) const;
+  /// `arguments` go through the shell, after the commands of `before`.
+  Outcome lanewise(const std::string& arguments, std::string_view before = "") const;
   /// The output of a command that must succeed.
   std::string output(const std::string& arguments) const;
   void expect_failure(const std::string& arguments, int status, std::string_view message) const;

@@ -147,6 +147,15 @@ TEST_F(Command, FilesMayBeNamedAndSavedAsOnWindows) {
   expect_failure("run 'Mes données/NOYAU.CU' --grid 1 --block 1 x=zeros:0", 1, "Mes données/NOYAU.CU:3");
 }
 
+TEST_F(Command, ALimitOnMemoryGivesAnErrorAndNoCrash) {
+  // The lower ones leave no room for LLVM, or for the stack that Clang is given.
+  for (const int mebibytes : {100, 450, 2000}) {
+    const Outcome outcome = lanewise(fmt::format("compile scale.cu --target ptx -D UNCACHED={}", mebibytes),
+                                     fmt::format("ulimit -v {}; ", mebibytes << 10));
+    EXPECT_THAT(outcome.status, testing::AnyOf(0, 3)) << mebibytes << outcome.err;
+  }
+}
+
 TEST_F(Command, PackagesRunAndProfile) {
   output("compile scale.cu --target cpu,ptx --target spirv -o 'all é.lwk'");
   EXPECT_EQ(output("run 'all é.lwk' --threads 2 x=1,2 k=4 n=2"), "x = [4, 8]\n");

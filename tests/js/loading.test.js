@@ -62,6 +62,7 @@ test('what cannot be loaded gives a clear error, and the runtime goes on', async
     [`${TRIPLE} __global__ void other() {}`, 'compile', /triple.*other/],
     ['__global__ void f() { asm volatile("trap;"); }', 'unsupported', /kernel.cu:1:.*inline/],
     [join(folder, 'absent.wasm'), 'file', /absent.wasm/],
+    [join(folder, '{été} absent.CU'), 'file', /cannot read .*{été} absent.CU/],
     [bytes.subarray(0, 100), 'file', /not a module/],
     [bytes.subarray(0, 8), 'file', /no 'lanewise' section/],
     [newer, 'file', /version 9.*compile it again/],

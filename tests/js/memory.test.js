@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { KernelRuntime } from '../../js/src/index.js';
+import { Heap } from '../../js/src/memory/heap.js';
 import { assertHolds, loaded, refusal, seededRandom, tabulate } from './support.js';
 
 const COUNT = '__global__ void count(uint* out) { out[global_id_x] += global_id_x; }';
@@ -131,4 +132,15 @@ test('16-bit floats convert as they do in kernels', async () => {
   assertHolds(halves, back.read());
   assertHolds(runtime.upload(xs, 'f16'), halves.read());
   assertHolds(runtime.upload(xs, 'bf16'), brains.read());
+});
+
+test('a hole behind many smaller ones is found, and so is one that opens among them', () => {
+  const heap = new Heap(16, 16, false);
+  const small = tabulate(400, () => heap.allocate(1));
+  const [large] = tabulate(2, () => heap.allocate(150));
+  const places = [large.address, small[10].address];
+  for (const block of [large, ...small.filter((_, index) => index % 2 === 0)]) heap.free(block);
+  assert.equal(heap.allocate(150).address, places[0]);
+  heap.free(small[11]);
+  assert.equal(heap.allocate(150).address, places[1]);
 });

@@ -7,6 +7,7 @@ export const MAX_PAGES = 65536;
 const LOWEST_ADDRESS = 32768;
 /** A cache line, so that two threads never write to one through different blocks. */
 const ALIGNMENT = 64;
+const LONG_SEARCH = 32;
 
 /** @param {number} bytes */
 export function aligned(bytes) {
@@ -21,6 +22,8 @@ export class Heap {
   #end = LOWEST_ADDRESS;
   /** Memory from here on has never been used, so it needs no clearing and takes no room. */
   #untouched = LOWEST_ADDRESS;
+  /** No hole below `address` has `room`. It spares each new buffer a search through thousands of smaller holes. */
+  #searched = { room: Infinity, address: 0 };
   #maximumPages;
 
   /**
@@ -66,6 +69,7 @@ export class Heap {
       hole.address = before.address;
       hole.bytes += before.bytes;
     }
+    if (hole.bytes >= this.#searched.room) this.#searched.address = Math.min(this.#searched.address, hole.address);
     if (hole.address + hole.bytes === this.#end) this.#end = hole.address;
     else this.#holes.splice(index, 0, hole);
   }
@@ -83,8 +87,11 @@ export class Heap {
 
   /** @param {number} room */
   #takeHole(room) {
-    const index = this.#holes.findIndex((hole) => hole.bytes >= room);
-    if (index < 0) return undefined;
+    const first = room >= this.#searched.room ? this.#firstHoleAfter(this.#searched.address) : 0;
+    let index = first;
+    while (index < this.#holes.length && this.#holes[index].bytes < room) index++;
+    if (index - first > LONG_SEARCH) this.#searched = { room, address: this.#holes[index]?.address ?? this.#end };
+    if (index === this.#holes.length) return undefined;
     const { address, bytes } = this.#holes[index];
     if (bytes === room) this.#holes.splice(index, 1);
     else this.#holes[index] = { address: address + room, bytes: bytes - room };

@@ -39,7 +39,7 @@ CheckReport check_replay(const Replay& replay) {
   std::vector<std::future<decltype(Checker::sightings)>> parts;
   parts.push_back(std::async(std::launch::deferred, work, 0));
   while (!plan.is_serial && !is_small && parts.size() < std::min(cores, groups)) {
-    parts.push_back(std::async(std::launch::async, work, parts.size()));
+    parts.push_back(std::async(std::launch::async | std::launch::deferred, work, parts.size()));
   }
   std::vector<Sighting> sightings;
   for (auto& part : parts) {

@@ -1,7 +1,8 @@
 // The CUDA C++ front end: preprocess, choose the declarations that the kernel needs, parse those, and lower.
-#include <llvm/Support/thread.h>
+#include <pthread.h>
 
 #include <future>
+#include <system_error>
 
 #include "compiler/cuda/kernels.hpp"
 #include "compiler/cuda/library.hpp"
@@ -21,7 +22,19 @@ constexpr llvm::StringLiteral kEntryFile = "<entry point>";
 template <typename Work>
 auto on_large_stack(Work work) {
   std::packaged_task<decltype(work())()> task(work);
-  llvm::thread(std::optional(kStackBytes), [&] { task(); }).join();
+  const auto run = [](void* pointer) -> void* {
+    (*static_cast<decltype(task)*>(pointer))();
+    return nullptr;
+  };
+  // LLVM's own threads end the process when the system refuses one.
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, &task);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::system_error(error, std::generic_category());
+  pthread_join(thread, nullptr);
   return task.get_future().get();
 }
 
