@@ -106,6 +106,8 @@ void clear_nulls(const Piece& piece, std::size_t first, std::size_t rows, std::u
   if (!piece.validity.is_given()) return;
   const std::byte* const bytes = host_bytes(piece.validity) + (piece.first_bit + first) / 8;
   const unsigned shift = (piece.first_bit + first) % 8;
+  // The next rows' bits are read too seldom for the processor to fetch them by itself.
+  for (std::size_t byte = 0; byte < rows / 8; byte += 64) __builtin_prefetch(bytes + rows / 8 + byte);
   const auto word_at = [shift](const std::byte* at) {
     std::uint64_t low = 0;
     std::uint64_t high = 0;
