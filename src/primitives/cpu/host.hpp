@@ -80,10 +80,10 @@ std::size_t thread_count();
 /// Calls `body(unit)` for each unit below `count`, on the device's threads.
 void for_each_unit(std::size_t count, const std::function<void(std::size_t)>& body);
 
-/// Waits for another running thread, which usually takes less time than a system call would.
+/// Waits for another running thread, which is usually quick. Yielding on a busy machine would cost a time slice.
 template <typename IsDone>
 void poll_until(const IsDone& is_done) {
-  constexpr unsigned kEagerPolls = 8192;
+  constexpr unsigned kEagerPolls = 1 << 18;
   for (std::uint64_t polls = 0; !is_done(); ++polls) {
     if (polls >= kEagerPolls) std::this_thread::yield();
   }

@@ -1,5 +1,5 @@
 // One pass over memory: a thread totals a tile, which brings it into its cache, takes the carry from the tile before,
-// passes on its own, and then scans the tile.
+// passes on its own, and then scans the tile. Where no rounding is at stake, it totals its next tile during that scan.
 #include "primitives/cpu/algorithms.hpp"
 #include "primitives/cpu/totals.hpp"
 
@@ -27,6 +27,9 @@ class Scanner {
   using Vec = hn::Vec<decltype(d)>;
   using Limits = std::numeric_limits<T>;
 
+  static constexpr std::size_t kTile = kTileBytes / sizeof(T);
+  static constexpr bool kRounds = std::is_floating_point_v<T> && kOp == Operator::Sum;
+
   static constexpr T kIdentity = kOp == Operator::Sum    ? static_cast<T>(-0.0)
                                  : Limits::has_quiet_NaN ? Limits::quiet_NaN()
                                  : kOp == Operator::Min  ? Limits::max()
@@ -34,28 +37,29 @@ class Scanner {
 
  public:
   static void scan(Items in, T* out, Scan how) {
-    constexpr std::size_t kTile = kTileBytes / sizeof(T);
     // The first tile is cut short, so that the others' stores are aligned; but an address must not change any rounding.
     const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(out) % sizeof(Vec) / sizeof(T);
-    const std::size_t cut = std::is_integral_v<T> || kOp != Operator::Sum ? misalignment : 0;
+    const std::size_t cut = kRounds ? 0 : misalignment;
     const auto start_of = [&](std::size_t tile) { return std::max(tile * kTile, cut) - cut; };
     const std::size_t tiles = in.size == 0 ? 0 : divide_up(in.size + cut, kTile);
     const bool streams = out != in.data && in.size * sizeof(T) >= kStreamedBytes && cut == misalignment;
     Exact carry = how.initial ? *static_cast<const T*>(how.initial) : kIdentity;
     std::atomic<std::size_t> carried_to = 0;
     share_units(tiles, [&](Units& units) HWY_ATTR {
+      std::optional<Exact> total;
       for (auto tile = units.take(); tile;) {
         const Items rows = in.slice(start_of(*tile), start_of(*tile + 1) - start_of(*tile));
-        const bool last = *tile + 1 == tiles;
-        const Totals totals = last ? Totals{} : total_rows(rows, {kOp == Operator::Sum, kOp != Operator::Sum});
+        if (!total) total = *tile + 1 == tiles ? kIdentity : total_of(rows);
         poll_until([&] { return carried_to.load(std::memory_order_acquire) == *tile; });
-        const auto before = static_cast<T>(carry);
-        if (!last) carry = carry_past(carry, totals);
+        const auto before = static_cast<T>(std::exchange(carry, carry_past(carry, *total)));
         carried_to.store(*tile + 1, std::memory_order_release);
+
         const auto next = units.take();
-        const T* const ahead = in.as<T>() + start_of(next.value_or(*tile));
-        (how.exclusive ? scan_tile<true> : scan_tile<false>)(rows, out + start_of(*tile), before, streams && *tile != 0,
-                                                             ahead);
+        const bool looks_ahead = next && *next + 1 != tiles && rows.size == kTile;
+        const T* const ahead = looks_ahead ? in.as<T>() + start_of(*next) : rows.as<T>();
+        const auto scan_rows = how.exclusive ? scan_tile<true> : scan_tile<false>;
+        total = scan_rows(rows, out + start_of(*tile), before, streams && *tile != 0, ahead);
+        if (kRounds || !looks_ahead) total.reset();
         tile = next;
       }
       if (streams) hwy::FlushStream();
@@ -63,11 +67,17 @@ class Scanner {
   }
 
  private:
-  static Exact carry_past(Exact carry, const Totals& tile) {
-    if constexpr (kOp == Operator::Min) return std::fmin(carry, tile.min<Exact>());
-    if constexpr (kOp == Operator::Max) return std::fmax(carry, tile.max<Exact>());
-    if constexpr (std::is_integral_v<T>) return static_cast<T>(static_cast<T>(carry) + tile.integer_sum);
-    return carry + tile.float_sum;
+  static Exact total_of(Items rows) {
+    const Totals totals = total_rows(rows, {kOp == Operator::Sum, kOp != Operator::Sum});
+    if constexpr (kOp != Operator::Sum) return kOp == Operator::Min ? totals.min<Exact>() : totals.max<Exact>();
+    if constexpr (kRounds) return totals.float_sum;
+    return static_cast<T>(totals.integer_sum);
+  }
+
+  static Exact carry_past(Exact carry, Exact total) {
+    if constexpr (kOp != Operator::Sum) return kOp == Operator::Min ? std::fmin(carry, total) : std::fmax(carry, total);
+    if constexpr (kRounds) return carry + total;
+    return hn::GetLane(hn::Add(hn::Set(d, static_cast<T>(carry)), hn::Set(d, static_cast<T>(total))));
   }
 
   static HWY_INLINE Vec combine(Vec earlier, Vec later) {
@@ -108,24 +118,27 @@ class Scanner {
     const Vec lanes = scan_lanes(items);
     const Vec result = combine(carry, kExclusive ? slide_up<1>(lanes, hn::Set(d, kIdentity)) : lanes);
     carry = combine(carry, last_lane(lanes));
-    return combine(before, result);
+    return kRounds ? combine(before, result) : result;
   }
 
-  /// Meanwhile it fetches the tile at `ahead`, so that memory is read and written at once.
+  /// Meanwhile it reads as many rows at `ahead`, so that memory is read and written at once. Gives their total, unless
+  /// that would round.
   template <bool kExclusive>
-  static void scan_tile(Items rows, T* out, T start, bool streamed, const T* ahead) {
-    constexpr std::size_t kWrittenAhead = 1024 / sizeof(T);
+  static T scan_tile(Items rows, T* out, T start, bool streamed, const T* ahead) {
+    constexpr std::size_t kFetchedAhead = 1024 / sizeof(T);
     const T* const in = rows.as<T>();
     const Vec before = hn::Set(d, start);
-    Vec carry = hn::Set(d, kIdentity);
+    Vec carry = kRounds ? hn::Set(d, kIdentity) : before;
+    Vec total = hn::Set(d, kIdentity);
     std::size_t row = 0;
     for (; row + kLanes <= rows.size; row += kLanes) {
+      if constexpr (!kRounds) total = combine(total, hn::LoadU(d, ahead + row));
+      __builtin_prefetch(ahead + row + kFetchedAhead, 0, 2);
       const Vec result = step<kExclusive>(hn::LoadU(d, in + row), before, carry);
-      __builtin_prefetch(ahead + row, 0, 2);
       if (streamed) {
         hn::Stream(result, d, out + row);
       } else {
-        __builtin_prefetch(out + row + kWrittenAhead, 1);
+        __builtin_prefetch(out + row + kFetchedAhead, 1);
         hn::StoreU(result, d, out + row);
       }
     }
@@ -133,6 +146,7 @@ class Scanner {
     std::copy(in + row, in + rows.size, last);
     hn::StoreU(step<kExclusive>(hn::LoadU(d, last), before, carry), d, last);
     std::copy_n(last, rows.size - row, out + row);
+    return hn::GetLane(last_lane(scan_lanes(total)));
   }
 };
 

@@ -2,7 +2,6 @@
 
 #include <bit>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "primitives/cpu/sort/words.hpp"
@@ -30,7 +29,7 @@ class Quicksort {
     const int unsafe_levels = 2 * std::bit_width(keys.size);
     if (bytes_of(keys) <= kMostBytesAlone || thread_count() == 1) return steps_.sort(keys, coding_, unsafe_levels);
     cut_together({keys, unsafe_levels}, std::max(3 * bytes_of(keys) / (2 * thread_count()), 2 * kLeastSharedBytes));
-    unfinished_ = waiting_.size();
+    unfinished_ = offered_ = waiting_.size();
     const std::size_t most_bytes = std::max(bytes_of(keys) / (32 * thread_count()), kMostBytesAlone / 4);
     for_each_unit(std::min(thread_count(), divide_up(bytes_of(keys), kMostBytesAlone)), [&](std::size_t) {
       while (const std::optional<Range> range = take()) finish(*range, most_bytes);
@@ -104,14 +103,17 @@ class Quicksort {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(range);
     ++unfinished_;
+    ++offered_;
   }
 
   std::optional<Range> take() {
-    for (; unfinished_ != 0; std::this_thread::yield()) {
+    while (unfinished_ != 0) {
+      poll_until([&] { return offered_ != 0 || unfinished_ == 0; });
       const std::lock_guard lock(mutex_);
       if (waiting_.empty()) continue;
       const Range range = waiting_.back();
       waiting_.pop_back();
+      --offered_;
       return range;
     }
     return std::nullopt;
@@ -121,6 +123,8 @@ class Quicksort {
   Coding coding_;
   std::mutex mutex_;
   std::vector<Range> waiting_;
+  /// How many are waiting, for threads that do not hold the mutex.
+  std::atomic<std::size_t> offered_ = 0;
   std::atomic<std::size_t> unfinished_ = 0;
 };
 
