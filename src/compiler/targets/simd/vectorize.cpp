@@ -54,6 +54,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(simplify_operations, kernel);
   LW_PASS(scalarize, kernel);
   LW_PASS(drop_zero_selects, kernel);
+  LW_PASS(square_root_tests, kernel);
   if (isa.fused_multiply_add) LW_PASS(fuse_products, kernel);
   LW_PASS(split_into_planes, kernel);
   LW_PASS(split_inductions, kernel);

@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cmath>
 #include <future>
 
@@ -65,6 +66,31 @@ TEST_F(Code, ASharedDivisorGivesExactQuotients) {
                                                         : Word(static_cast<int>(in[i / 2]) % static_cast<int>(by));
                                     }))
         << by;
+  }
+}
+
+TEST_F(Code, ALengthIsComparedExactlyWithoutItsRoot) {
+  const Kernel kernel =
+      device().compile(cuda(R"(__global__ void compare(const float* in, unsigned* out, float bound, int n) {
+    for (int i = threadIdx.x; i < n; i += 32) {
+      float root = sqrtf(fabsf(in[i]));
+      out[i] = (root < bound) + 2 * (root <= bound) + 4 * (bound < root) + 8 * !(root < bound * 1.5f);
+    }
+  })"));
+  const auto out = device().zeros<Word>(16);
+  std::vector<float> bounds{0, -1, NAN, INFINITY, 1, 0x1p64F, 0x1.fffffep63F, 1e30F, 1e-21F, 3e-23F, 1e-30F};
+  for (Word step = 0; step < 200; ++step) bounds.push_back(1.38F + 0.0031F * static_cast<float>(step));
+  for (const float bound : bounds) {
+    auto in = table(13, [&](Word i) { return std::bit_cast<float>(std::bit_cast<Word>(bound * bound) + i - 6); });
+    in.insert(in.end(), {0, NAN, INFINITY});
+    device().run(kernel, groups(1).block(32), device().upload(in), out, bound, 16);
+    ASSERT_EQ(out.download(), table(16,
+                                    [&](Word i) {
+                                      const float root = std::sqrt(std::abs(in[i]));
+                                      return Word((root < bound) + 2 * (root <= bound) + 4 * (bound < root) +
+                                                  8 * !(root < bound * 1.5F));
+                                    }))
+        << bound;
   }
 }
 

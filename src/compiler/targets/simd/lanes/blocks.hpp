@@ -13,6 +13,9 @@ class Blocks {
   /// Whether `write` takes any lanes but all.
   bool can_mask() const { return can_mask_; }
 
+  /// Whether a mask would have to be rearranged for each of several vectors, as for the fields of a struct.
+  bool spreads_mask() const { return !is_padded_ && segments_[0].chunks.size() > 2; }
+
   /// The shape must hold, and `lanes` be in range, and on the usual path not empty. What is loaded for other lanes is
   /// arbitrary.
   ValueList write(llvm::Value* lanes) const;

@@ -128,6 +128,9 @@ ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle, Path
 ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   if (path != Path::Usual) return write_carefully(gang, values, bundle, path);
   const std::optional<Blocks> blocks = Blocks::plan(gang, values, bundle, path);
+  if (blocks && blocks->can_mask() && blocks->spreads_mask() && !gang.is_cold())
+    return gang.branch(
+        gang.all(gang.mask), [&] { return blocks->write(gang.all_lanes()); }, [&] { return blocks->write(gang.mask); });
   if (blocks) return blocks->write(blocks->can_mask() ? gang.mask : gang.all_lanes());
   const std::optional<Rows> rows = Rows::plan(gang, values, bundle);
   return rows ? rows->write() : write_each_lane(gang, values, bundle);

@@ -16,10 +16,19 @@ using namespace llvm;
 /// An arm of at most this many plain instructions runs whether or not a lane takes it: a branch would cost more.
 constexpr std::size_t kMaxUnskipped = 16;
 
-bool is_cheap(const Sequence& arm) {
-  if (arm.empty()) return true;
-  return arm.size() == 1 && arm[0].block->size() <= kMaxUnskipped &&
-         none_of(*arm[0].block, [](Instruction& value) { return value.mayReadOrWriteMemory() || value.isIntDivRem(); });
+/// The number of instructions; more than `kMaxUnskipped` if some are not plain.
+std::size_t cost_of(const Sequence& arm) {
+  std::size_t cost = 0;
+  for (const Construct& construct : arm) {
+    if (construct.kind == Construct::Kind::Loop) return kMaxUnskipped + 1;
+    if (construct.kind == Construct::Kind::If) {
+      cost += cost_of(construct.body) + cost_of(construct.otherwise);
+      continue;
+    }
+    for (const Instruction& value : *construct.block)
+      cost += value.mayReadOrWriteMemory() || value.isIntDivRem() ? kMaxUnskipped + 1 : value.isTerminator() ? 0 : 1;
+  }
+  return cost;
 }
 
 class PieceWriter {
@@ -141,7 +150,7 @@ class PieceWriter {
                         SmallVector<Forms>& results) {
     const SaveAndRestore mask(gang_.mask, gang_.both(gang_.mask, taking));
     BasicBlock* before = builder_.GetInsertBlock();
-    BasicBlock* merge = is_cheap(arm) ? nullptr : gang_.new_block();
+    BasicBlock* merge = cost_of(arm) <= kMaxUnskipped ? nullptr : gang_.new_block();
     if (merge != nullptr) {
       BasicBlock* inside = gang_.new_block();
       builder_.CreateCondBr(gang_.any(gang_.mask), inside, merge);

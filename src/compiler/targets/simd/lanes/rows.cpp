@@ -125,6 +125,16 @@ ValueList Rows::row_pointers() const {
     }));
   }
   const Scattered starts(gang_, values_, lowest);
+  const bool is_plain = is_all_ones(gang_.mask) && is_contained({1U, 2U, 4U, 8U}, starts.scale);
+  if (!is_plain && (lowest.is_local() || gang_.isa.vector_bytes > 16)) {
+    // Whole addresses, which lead to the scratch memory's margin where a lane is off.
+    llvm::Type* type = lowest.base->getType();
+    Value* margin = lowest.is_local() ? Constant::getNullValue(type) : builder.CreatePtrToInt(gang_.scratch(), type);
+    Value* spare = builder.CreateSub(margin, ConstantInt::getSigned(type, lowest.offset));
+    Value* bases = builder.CreateSelect(gang_.mask, values_.vector(lowest.base), gang_.splat(spare));
+    return ValueList(
+        map_range(gang_.elements_of(bases), [&](Value* base) { return pointer_at(gang_, base, lowest.offset); }));
+  }
   Value* indices = starts.indices;
   if (!is_all_ones(gang_.mask)) {
     Value* spare = builder.CreateExtractElement(indices, gang_.first_lane(gang_.mask));

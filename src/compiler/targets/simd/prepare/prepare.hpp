@@ -24,6 +24,9 @@ void drop_zero_selects(KernelForm& kernel);
 /// Leaves no value of a vector type. Each part of a guarded access gets its own `Guard`.
 void scalarize(KernelForm& kernel);
 
+/// In a loop, makes `length(v) < r` compare the sum of squares with a bound that gives exactly the same answers.
+void square_root_tests(KernelForm& kernel);
+
 /// Makes `llvm.fma` where the flags allow. LLVM would miss a product that a range check leaves in an earlier block.
 void fuse_products(KernelForm& kernel);
 
