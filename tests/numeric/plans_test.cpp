@@ -42,6 +42,8 @@ TEST(MatmulPlans, SplitOnlyLongSumsOnMatrixUnits) {
   info.has_matrix_units = false;
   info.architecture = "sm_70";
   EXPECT_EQ(plan(info, {4096, 4096, 4096}).method, Method::Plain);
+  info.limits.max_workgroup_bytes = 16 << 10;
+  EXPECT_LE(plan(info, {31, 31, 31}).tile.slab_bytes(Scalar::F32), 16 << 10);
 }
 
 class Plans : public NumericTest {

@@ -33,6 +33,9 @@ constexpr Candidate kCandidates[] = {
     {Scalar::F64, Method::Plain, {64, 8, 16, 4, 1, 4}, 20, 700},
     {Scalar::F64, Method::DoubleUnits, {128, 128, 16, 8, 8, 1}, 185, 1400},
     {Scalar::F64, Method::DoubleUnits, {64, 64, 16, 4, 8, 3}, 160, 700},
+    // For a device with Vulkan's least workgroup memory, 16 KiB, in which none of the above fits.
+    {Scalar::F32, Method::Plain, {32, 32, 16, 2, 2, 4}, 30, 500},
+    {Scalar::F64, Method::Plain, {32, 32, 8, 2, 2, 4}, 15, 500},
 };
 
 /// Few large groups at a time keep their panels in the cache between the two readings, if the lines are long.
