@@ -57,6 +57,7 @@ Binary generate_binary(const Program& program, Target target, const Specializati
   if (!module) internal_error("unreadable program: " + llvm::toString(module.takeError()));
   kernel.module = std::move(*module);
   LW_PASS(specialize, kernel, specialization);
+  LW_PASS(round_bfloat16, kernel, target);
   LW_PASS(expand_matrices, kernel, target);
   std::vector<Probe> probes;
   if (const std::optional<Probing> probing = take_probing(target)) {

@@ -41,6 +41,12 @@ Interval compare(const Interval& a, Relation relation, const Interval& b) {
 
 }  // namespace
 
+Reciprocal Reciprocal::of(std::uint32_t divisor) {
+  const auto shift = static_cast<std::uint32_t>(std::bit_width(divisor - 1));
+  const std::uint64_t excess = (std::uint64_t{1} << shift) - divisor;
+  return {static_cast<std::uint32_t>((excess << 32) / divisor + 1), shift, divisor};
+}
+
 void Facts::set(std::size_t claim, bool holds) {
   std::uint64_t& word = words[claim % kBits / 64];
   word = (word & ~(std::uint64_t{1} << claim % 64)) | std::uint64_t{holds} << claim % 64;
@@ -65,6 +71,16 @@ Prover::Prover(const RangeProof& proof) : proof_(proof), values_(proof.steps.siz
 }
 
 const Facts& Prover::prove(const LaunchValues& launch) {
+  run_steps(launch);
+  for (const Divisor& divisor : proof_.divisors) {
+    const Wide value = std::clamp<Wide>(values_[divisor.step].low, 1, INT32_MAX);
+    const Reciprocal reciprocal = Reciprocal::of(static_cast<std::uint32_t>(value));
+    std::memcpy(&launch.arguments[divisor.offset], &reciprocal, sizeof reciprocal);
+  }
+  return facts_;
+}
+
+void Prover::run_steps(const LaunchValues& launch) {
   const auto update = [&](std::size_t index, const Interval& value) {
     changed_[index] = static_cast<char>(std::exchange(values_[index], value) != value);
     return changed_[index] != 0;
@@ -72,7 +88,7 @@ const Facts& Prover::prove(const LaunchValues& launch) {
   const bool is_first = !std::exchange(has_run_, true);
   bool any_changed = is_first;
   for (const std::uint32_t index : inputs_) any_changed |= update(index, read(proof_.steps[index], launch));
-  if (!any_changed) return facts_;
+  if (!any_changed) return;
 
   for (std::size_t index = 0; index < values_.size(); ++index) {
     const RangeStep& step = proof_.steps[index];
@@ -84,7 +100,6 @@ const Facts& Prover::prove(const LaunchValues& launch) {
   for (std::size_t claim = 0; claim < proof_.claims.size(); ++claim) {
     facts_.set(claim, (claim < Facts::kBits || facts_.has(claim)) && kTrue.contains(values_[proof_.claims[claim]]));
   }
-  return facts_;
 }
 
 Interval Prover::read(const RangeStep& step, const LaunchValues& launch) const {

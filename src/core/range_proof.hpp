@@ -62,10 +62,27 @@ struct RangeStep {
 /// Wide enough that no sum of 64-bit numbers wraps, nor any product of 32-bit ones.
 inline constexpr std::uint8_t kExactBits = 66;
 
+/// For any 32-bit `n`, `n / divisor` is `(n + (n * multiplier >> 32)) >> shift` (Granlund and Montgomery, 1994).
+struct Reciprocal {
+  /// `divisor` is from 1 to 2^31 - 1.
+  static Reciprocal of(std::uint32_t divisor);
+
+  std::uint32_t multiplier;
+  std::uint32_t shift;
+  std::uint32_t divisor;
+};
+
+/// Where the argument block has room for the `Reciprocal` of a step's value.
+struct Divisor {
+  std::uint32_t step = 0;
+  std::uint32_t offset = 0;
+};
+
 struct RangeProof {
   std::vector<RangeStep> steps;
   /// For each of the kernel's claims, the step that must be true.
   std::vector<std::uint32_t> claims;
+  std::vector<Divisor> divisors;
 };
 
 /// The claims that hold. Past `kBits` of them, several share a bit.
@@ -84,7 +101,8 @@ struct Facts {
 };
 
 struct LaunchValues {
-  std::span<const std::byte> arguments;
+  /// The prover fills in the reciprocals.
+  std::span<std::byte> arguments;
   bool inline_uniforms = false;
   Dim3 block;
   /// Absent where the device reads it from a buffer.
@@ -99,6 +117,7 @@ class Prover {
   const Facts& prove(const LaunchValues& launch);
 
  private:
+  void run_steps(const LaunchValues& launch);
   Interval read(const RangeStep& step, const LaunchValues& launch) const;
   Interval compute(const RangeStep& step) const;
 

@@ -14,7 +14,7 @@
 namespace lanewise {
 
 /// Raise this when a serialized struct, or anything in abi.hpp, changes.
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 
 struct PackedBinary {
   Target target;

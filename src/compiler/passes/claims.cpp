@@ -2,15 +2,30 @@
 // that an index does not wrap, or that rows are aligned. `state_claims` numbers them and writes their proof, and
 // `assume_facts` cashes them in.
 #include "compiler/passes/arguments.hpp"
+#include "compiler/passes/marks.hpp"
+#include "compiler/passes/narrow_checks.hpp"
 #include "compiler/passes/range_steps.hpp"
+#include "compiler/passes/reciprocals.hpp"
 #include "compiler/passes/steps.hpp"
+#include "core/abi.hpp"
 
 namespace lanewise::compiler {
 namespace {
 
 using namespace llvm;
 
+/// The marks. Each holds the number of its claim.
 constexpr StringLiteral kClaim = "lw.claim";
+/// A guard's `WideCheck` can be narrowed.
+constexpr StringLiteral kNarrow = "lw.narrow";
+/// A buffer's size is under 4 GiB.
+constexpr StringLiteral kShort = "lw.short";
+/// A divisor has one value. The claim that the dividend is small follows, and then the reciprocal's offset.
+constexpr StringLiteral kSteady = "lw.steady";
+
+constexpr std::size_t kMaxDivisors = 8;
+/// What Vulkan's usual 256 bytes of push constants leave. A longer block costs each launch a copy.
+constexpr std::uint32_t kShortBlockBytes = 240;
 
 /// The condition of a guard or a report; null for any other instruction.
 Use* test_of(Instruction& check) {
@@ -54,6 +69,14 @@ SetVector<Instruction*> pitches_and_buffers(KernelForm& kernel, const SetVector<
   return found;
 }
 
+bool is_buffer_size(const Program& program, const CallInst& argument) {
+  return any_of(zip(program.interface.parameters, program.layout.slots), [&](const auto& pair) {
+    const auto& [parameter, slot] = pair;
+    return parameter.kind == ParameterKind::Buffer &&
+           constant_operand(argument, 0) == slot.offset + offsetof(abi::BufferSlot, size);
+  });
+}
+
 /// Four words make the widest access.
 unsigned round_step(const Instruction& argument) { return argument.getType()->isPointerTy() ? 16 : 4; }
 
@@ -61,21 +84,74 @@ class Claims {
  public:
   /// The analysis knows only scalars, so it reads a copy in which vectors are split.
   explicit Claims(KernelForm& kernel)
-      : proof_(kernel.program.proof), copy_(scalar_copy(kernel.entry())), steps_(*copy_, kernel.program) {}
+      : kernel_(kernel),
+        proof_(kernel.program.proof),
+        copy_(scalar_copy(kernel.entry())),
+        steps_(*copy_, kernel.program) {}
   Claims(const Claims&) = delete;
   ~Claims() { copy_->eraseFromParent(); }
 
   void state(Instruction& instruction) {
     const std::optional<Step> truth = steps_.is_full() ? std::nullopt : claim_of(instruction);
-    if (!truth) return;
-    const auto [place, is_new] = numbers_.try_emplace(*truth, proof_.claims.size());
-    if (is_new) proof_.claims.push_back(*truth);
-    Constant* number = IRBuilder<>(&instruction).getInt32(place->second);
-    instruction.setMetadata(kClaim, MDNode::get(instruction.getContext(), ConstantAsMetadata::get(number)));
+    if (truth) set_numbers(instruction, kClaim, number(*truth));
+  }
+
+  void state_narrow(const WideCheck& check) {
+    if (steps_.is_full()) return;
+    const auto range = [&](Value* value) { return range_at(value, *check.guard); };
+    const auto wide = [&](std::uint64_t value) { return steps_.constant(static_cast<std::int64_t>(value), 64); };
+    Step index = wide(check.first + (1ULL << 31));
+    for (const WideCheck::Term& term : check.terms)
+      index = steps_.apply(RangeOp::Add, index, steps_.apply(RangeOp::Multiply, range(term.value), wide(term.factor)));
+    Step truth = below(index, 3ULL << 31);
+    truth = both(truth, below(range(check.test->getOperand(1)), check.scale << 31));
+    if (check.whole_size != nullptr)
+      truth = both(truth, below(steps_.apply(RangeOp::Remainder, range(check.whole_size), wide(check.scale)), 1));
+    set_numbers(*check.guard, kNarrow, number(truth));
+  }
+
+  void state_short(CallInst& size) {
+    if (!steps_.is_full()) set_numbers(size, kShort, number(below(range_at(&size, size), 1ULL << 32)));
+  }
+
+  void state_steady(Instruction& division, Value* steady) {
+    if (steps_.is_full()) return;
+    const Step divisor = range_at(steady, kernel_.entry().front().front());
+    const std::optional<std::uint32_t> offset = reciprocal_of(divisor);
+    if (!offset) return;
+    const unsigned bits = division.getType()->getIntegerBitWidth();
+    const Step is_small = below(range_of(division.getOperandUse(0)), 1ULL << 31);
+    Step truth = steps_.compare(divisor, CmpInst::ICMP_EQ, divisor);
+    truth = both(truth, below(steps_.apply(RangeOp::Subtract, divisor, steps_.constant(1, bits)), INT32_MAX));
+    set_numbers(division, kSteady, {number(bits == 32 ? truth : both(truth, is_small)), number(is_small), *offset});
   }
 
  private:
   using Step = RangeSteps::Step;
+
+  std::uint32_t number(Step truth) {
+    const auto [place, is_new] = numbers_.try_emplace(truth, proof_.claims.size());
+    if (is_new) proof_.claims.push_back(truth);
+    return place->second;
+  }
+
+  /// True is -1.
+  Step both(Step a, Step b) { return steps_.apply(RangeOp::Maximum, a, b); }
+
+  Step below(Step value, std::uint64_t end) {
+    const Step last = steps_.constant(static_cast<std::int64_t>(end - 1), proof_.steps[value].bits);
+    return steps_.compare(value, CmpInst::ICMP_ULE, last);
+  }
+
+  std::optional<std::uint32_t> reciprocal_of(Step divisor) {
+    const auto found = std::ranges::find(proof_.divisors, divisor, &Divisor::step);
+    if (found != proof_.divisors.end()) return found->offset;
+    const std::uint32_t used = kernel_.program.layout.size;
+    const std::uint32_t room = used <= kShortBlockBytes ? kShortBlockBytes : abi::kMaxArgumentBytes / 2;
+    if (proof_.divisors.size() == kMaxDivisors || used + sizeof(Reciprocal) > room) return std::nullopt;
+    proof_.divisors.push_back({divisor, add_slot(kernel_, sizeof(Reciprocal), alignof(Reciprocal))});
+    return proof_.divisors.back().offset;
+  }
 
   Function* scalar_copy(Function& entry) {
     Function* copy = CloneFunction(&entry, copies_);
@@ -83,11 +159,13 @@ class Claims {
     return copy;
   }
 
-  Step range_of(const Use& use) {
-    Value* copy = isa<Constant>(use) ? use.get() : static_cast<Value*>(copies_.lookup(use));
-    if (copy == nullptr) return steps_.unknown(use->getType()->getIntegerBitWidth());
-    return steps_.in_block(copy, cast<BasicBlock>(copies_[cast<Instruction>(use.getUser())->getParent()]));
+  Step range_at(Value* value, const Instruction& user) {
+    Value* copy = isa<Constant>(value) ? value : static_cast<Value*>(copies_.lookup(value));
+    if (copy == nullptr) return steps_.unknown(value->getType()->getIntegerBitWidth());
+    return steps_.in_block(copy, cast<BasicBlock>(copies_[user.getParent()]));
   }
+
+  Step range_of(const Use& use) { return range_at(use, *cast<Instruction>(use.getUser())); }
 
   std::optional<Step> claim_of(Instruction& instruction) {
     if (const Use* test = test_of(instruction)) {
@@ -116,6 +194,7 @@ class Claims {
     return steps_.fits(found->second, left, range_of(instruction.getOperandUse(1)));
   }
 
+  KernelForm& kernel_;
   RangeProof& proof_;
   ValueToValueMapTy copies_;
   Function* copy_;
@@ -127,11 +206,7 @@ void assume(Instruction& instruction) {
   if (const Use* test = test_of(instruction)) {
     // The proof holds throughout the block, and the select after a guarded load has the same condition.
     Constant* passed = ConstantInt::getBool(instruction.getContext(), op_of(&instruction) == Op::Guard);
-    if (!isa<Constant>(test->get())) {
-      test->get()->replaceUsesWithIf(passed, [&](Use& use) {
-        return !isa<PHINode>(use.getUser()) && cast<Instruction>(use.getUser())->getParent() == instruction.getParent();
-      });
-    }
+    if (!isa<Constant>(test->get())) replace_in_block(*test->get(), passed, *instruction.getParent());
   } else if (instruction.getType()->isPointerTy()) {
     cast<CallInst>(instruction)
         .addRetAttr(Attribute::getWithAlignment(instruction.getContext(), Align(round_step(instruction))));
@@ -145,25 +220,55 @@ void assume(Instruction& instruction) {
   }
 }
 
+/// Removes a mark. Gives its numbers if its claim holds, and otherwise none.
+SmallVector<std::uint32_t> take_mark(Instruction& instruction, StringRef kind, const Facts& facts) {
+  SmallVector<std::uint32_t> numbers = numbers_of(instruction, kind);
+  if (numbers.empty()) return numbers;
+  instruction.setMetadata(kind, nullptr);
+  if (!facts.has(numbers[0])) numbers.clear();
+  return numbers;
+}
+
+/// Narrowing one check hides the form of the others that share its test, so all are found first.
+std::vector<WideCheck> checks_to_narrow(Function& entry, const Facts& facts) {
+  std::vector<WideCheck> checks;
+  for (CallInst* guard : calls_to(entry, Op::Guard)) {
+    if (take_mark(*guard, kNarrow, facts).empty()) continue;
+    if (std::optional<WideCheck> check = WideCheck::of(*guard)) checks.push_back(std::move(*check));
+  }
+  return checks;
+}
+
 }  // namespace
 
 void state_claims(KernelForm& kernel) {
+  Function& entry = kernel.entry();
   Claims claims(kernel);
-  for (CallInst* call : all_of_kind<CallInst>(kernel.entry())) {
+  for (CallInst* call : all_of_kind<CallInst>(entry)) {
     if (test_of(*call) != nullptr) claims.state(*call);
   }
-  const SetVector<Instruction*> arithmetic = index_arithmetic(kernel.entry());
+  const SetVector<Instruction*> arithmetic = index_arithmetic(entry);
   for (Instruction* instruction : arithmetic) claims.state(*instruction);
   for (Instruction* argument : pitches_and_buffers(kernel, arithmetic)) claims.state(*argument);
+  for (Instruction& instruction : instructions(entry)) {
+    if (Value* divisor = steady_divisor(kernel.program, instruction)) claims.state_steady(instruction, divisor);
+    auto* call = dyn_cast<CallInst>(&instruction);
+    if (call == nullptr) continue;
+    if (op_of(call) == Op::Argument && is_buffer_size(kernel.program, *call)) claims.state_short(*call);
+    if (const std::optional<WideCheck> check = WideCheck::of(*call)) claims.state_narrow(*check);
+  }
 }
 
 void assume_facts(KernelForm& kernel, const Facts& facts) {
   for (Instruction& instruction : instructions(kernel.entry())) {
-    const MDNode* claim = instruction.getMetadata(kClaim);
-    if (claim == nullptr) continue;
-    if (facts.has(mdconst::extract<ConstantInt>(claim->getOperand(0))->getZExtValue())) assume(instruction);
-    instruction.setMetadata(kClaim, nullptr);
+    if (!instruction.hasMetadataOtherThanDebugLoc()) continue;
+    if (!take_mark(instruction, kClaim, facts).empty()) assume(instruction);
+    if (!take_mark(instruction, kShort, facts).empty())
+      cast<CallInst>(instruction).addRangeRetAttr(ConstantRange(APInt(64, 0), APInt(64, 1ULL << 32)));
+    if (const auto steady = take_mark(instruction, kSteady, facts); !steady.empty())
+      note_reciprocal(instruction, steady[2], facts.has(steady[1]));
   }
+  for (const WideCheck& check : checks_to_narrow(kernel.entry(), facts)) check.narrow();
   fold_guards(kernel.entry());
 }
 

@@ -1,6 +1,8 @@
 #include "compiler/passes/guards.hpp"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/InstructionSimplify.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/passes/steps.hpp"
@@ -122,6 +124,20 @@ void unpin_reported_loads(Function& function) {
     if (is_pin(*guard)) replaceAndRecursivelySimplify(guard, Constant::getNullValue(guard->getType()));
   }
   drop_failed_loads(function);
+}
+
+void share_guards(Function& function) {
+  const DominatorTree dominators(function);
+  DenseMap<std::pair<Value*, Value*>, SmallVector<CallInst*, 2>> earlier;
+  for (BasicBlock* block : ReversePostOrderTraversal<Function*>(&function)) {
+    for (Instruction& instruction : make_early_inc_range(*block)) {
+      CallInst* guard = as_op(&instruction, Op::Guard);
+      if (guard == nullptr || constant_operand(*guard, 2) == 0) continue;
+      SmallVector<CallInst*, 2>& alike = earlier[{guard->getArgOperand(0), guard->getArgOperand(1)}];
+      const auto* first = find_if(alike, [&](CallInst* other) { return dominators.dominates(other, guard); });
+      first != alike.end() ? replace(*guard, *first) : alike.push_back(guard);
+    }
+  }
 }
 
 bool fold_guards(Function& function) {

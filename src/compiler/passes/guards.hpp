@@ -12,4 +12,7 @@ void pin_reported_loads(llvm::Function& function);
 /// Restores the zeros, and reports the loads whose guard is known to fail.
 void unpin_reported_loads(llvm::Function& function);
 
+/// Of guards that differ only in their sites, keeps the first. LLVM then sees that their accesses meet.
+void share_guards(llvm::Function& function);
+
 }  // namespace lanewise::compiler

@@ -30,6 +30,14 @@ bool follows_ids(Value* condition, const GroupDependence& dependence) {
   return true;
 }
 
+void tag_site(Instruction& check, std::uint32_t tag) {
+  const std::optional<Op> op = op_of(&check);
+  if (op != Op::Guard && op != Op::Report) return;
+  const unsigned last = cast<CallInst>(check).arg_size() - 1;
+  if (const std::uint32_t site = constant_operand(cast<CallInst>(check), last))
+    check.setOperand(last, ConstantInt::get(check.getOperand(last)->getType(), site + tag));
+}
+
 class Interleaver {
  public:
   Interleaver(IRBuilderBase& builder, const GroupDependence& dependence) : builder_(builder), dependence_(dependence) {}
@@ -69,6 +77,7 @@ class Interleaver {
       define(original, groups, [&](GroupValues& group) {
         Instruction* copy = original.clone();
         for (Use& operand : copy->operands()) operand.set(in(group, operand));
+        tag_site(*copy, group.site_tag);
         return builder_.Insert(copy);
       });
     }

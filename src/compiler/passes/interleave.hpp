@@ -22,7 +22,10 @@ class GroupDependence {
 };
 
 /// For one workgroup, what stands for each value of the original code.
-using GroupValues = llvm::DenseMap<llvm::Value*, llvm::Value*>;
+struct GroupValues : llvm::DenseMap<llvm::Value*, llvm::Value*> {
+  /// Added to each site that it reports.
+  std::uint32_t site_tag = 0;
+};
 
 /// `groups` come with their ids and variables. No loop may vary, nor any `If` that holds a barrier.
 void interleave(llvm::IRBuilderBase& builder, const Sequence& body, const GroupDependence& dependence,

@@ -134,13 +134,36 @@ Value* step_from(IRBuilder<>& builder, const Address& earlier, const Address& ad
   return builder.CreatePtrAdd(row, builder.getInt64(address.distance_from(earlier)));
 }
 
+/// LLVM's own search gives up after six steps.
+KnownBits known_bits(Value* value, const DataLayout& layout, unsigned depth = 0) {
+  const auto operand = [&](unsigned index) {
+    return known_bits(cast<Instruction>(value)->getOperand(index), layout, depth + 1);
+  };
+  if (depth == kMaxDepth) return computeKnownBits(value, layout);
+  if (match(value, m_Or(m_Value(), m_Value()))) return operand(0) | operand(1);
+  if (match(value, m_Shl(m_Value(), m_ConstantInt()))) return KnownBits::shl(operand(0), operand(1));
+  if (isa<ZExtInst>(value)) return operand(0).zext(value->getType()->getScalarSizeInBits());
+  return computeKnownBits(value, layout);
+}
+
+/// LLVM turns a sum into an `or` where no bits meet, and may then forget that they do not.
+void restore_sums(Function& entry) {
+  for (PossiblyDisjointInst* either : all_of_kind<PossiblyDisjointInst>(entry)) {
+    const auto* constant = dyn_cast<ConstantInt>(either->getOperand(1));
+    if (!either->isDisjoint() && constant != nullptr &&
+        constant->getValue().isSubsetOf(known_bits(either->getOperand(0), entry.getDataLayout()).Zero))
+      either->setIsDisjoint(true);
+  }
+}
+
 void join_block(BasicBlock& block) {
   using Terms = decltype(Sum::terms);
   std::map<std::tuple<Value*, Terms, std::uint64_t>, std::vector<Address>> arrays;
   for (Instruction& access : block) {
     Use* pointer = pointer_operand(access);
-    if (pointer == nullptr || (*pointer)->getType()->getPointerAddressSpace() != kBuffer || as_op(*pointer, Op::Guard))
-      continue;
+    if (pointer == nullptr || as_op(*pointer, Op::Guard)) continue;
+    const unsigned space = (*pointer)->getType()->getPointerAddressSpace();
+    if (space != kBuffer && space != kWorkgroup) continue;
     Address address(*pointer);
     const Align alignment = address.alignment(block.getDataLayout());
     if (isa<LoadInst, StoreInst>(access))
@@ -153,7 +176,7 @@ void join_block(BasicBlock& block) {
       pointer->set(builder.CreatePtrAdd(row->pointer, builder.getInt64(address.distance_from(*row))));
       continue;
     }
-    if (Value* next = rows.empty() ? nullptr : step_from(builder, rows.back(), address))
+    if (Value* next = rows.empty() || space != kBuffer ? nullptr : step_from(builder, rows.back(), address))
       pointer->set(address.pointer = next);
     rows.push_back(std::move(address));
   }
@@ -162,6 +185,7 @@ void join_block(BasicBlock& block) {
 }  // namespace
 
 void join_addresses(KernelForm& kernel) {
+  restore_sums(kernel.entry());
   for (BasicBlock& block : kernel.entry()) join_block(block);
   run_llvm_passes(kernel.entry(), "dce");
 }

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 
+#include "compiler/passes/guard_aliases.hpp"
 #include "compiler/passes/passes.hpp"
 #include "core/diagnostics.hpp"
 
@@ -24,6 +25,12 @@ LlvmPasses::LlvmPasses(llvm::Function& function, llvm::TargetMachine* machine)
   llvm::TargetLibraryInfoImpl library(function.getParent()->getTargetTriple());
   library.disableAllFunctions();
   state_->functions.registerPass([&] { return llvm::TargetLibraryAnalysis(library); });
+  state_->functions.registerPass([] { return GuardAliases(); });
+  state_->functions.registerPass([&] {
+    llvm::AAManager aliases = state_->builder.buildDefaultAAPipeline();
+    aliases.registerFunctionAnalysis<GuardAliases>();
+    return aliases;
+  });
   state_->builder.registerModuleAnalyses(state_->modules);
   state_->builder.registerFunctionAnalyses(state_->functions);
   state_->builder.registerLoopAnalyses(state_->loops);

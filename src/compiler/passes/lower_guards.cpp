@@ -1,10 +1,10 @@
-#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/passes/merge_groups.hpp"
 #include "compiler/passes/steps.hpp"
 #include "core/abi.hpp"
 
@@ -20,7 +20,9 @@ CallInst* guard_of(Instruction& access) {
   return pointer != nullptr ? as_op(*pointer, Op::Guard) : nullptr;
 }
 
-void write_fault_record(Instruction& before, Value* site) {
+std::uint32_t site_of(const CallInst& guard) { return constant_operand(guard, 2); }
+
+void write_fault_record(KernelForm& kernel, std::uint32_t merged_groups, Instruction& before, Value* site) {
   IRBuilder<> builder(&before);
   const auto then = [&](Value* condition) {
     MDNode* unlikely = MDBuilder(builder.getContext()).createUnlikelyBranchWeights();
@@ -31,8 +33,9 @@ void write_fault_record(Instruction& before, Value* site) {
   // The record may lie across a bus, where a million atomics take seconds, so look first.
   LoadInst* seen = builder.CreateAlignedLoad(builder.getInt32Ty(), record, Align(4));
   then(builder.CreateIsNull(seen));
-  Value* swap = builder.CreateAtomicCmpXchg(record, builder.getInt32(0), site, Align(4), AtomicOrdering::Monotonic,
-                                            AtomicOrdering::Monotonic);
+  const FaultOrigin origin = origin_of_fault(builder, kernel, merged_groups, site);
+  Value* swap = builder.CreateAtomicCmpXchg(record, builder.getInt32(0), origin.site, Align(4),
+                                            AtomicOrdering::Monotonic, AtomicOrdering::Monotonic);
   then(builder.CreateExtractValue(swap, 1));
   const auto write = [&](std::uint64_t offset, Value* value) {
     builder.CreateAlignedStore(value, builder.CreatePtrAdd(record, builder.getInt64(offset)), Align(4));
@@ -40,66 +43,64 @@ void write_fault_record(Instruction& before, Value* site) {
   write(offsetof(abi::FaultRecord, tag),
         emit_at(builder, Op::Argument, offsetof(abi::Header, tag), builder.getInt32Ty()));
   for (unsigned axis = 0; axis < 3; ++axis) {
-    write(offsetof(abi::FaultRecord, group) + 4 * axis, emit_at(builder, Op::GroupId, axis));
+    write(offsetof(abi::FaultRecord, group) + 4 * axis,
+          axis == 0 ? origin.group_x : emit_at(builder, Op::GroupId, axis));
     write(offsetof(abi::FaultRecord, local) + 4 * axis, emit_at(builder, Op::LocalId, axis));
   }
 }
 
-/// Keeps an invocation's lowest failed site in a register, and writes it out on return. Each block folds all its checks
-/// of one site into one update.
-void gather_faults(Function& entry) {
-  IRBuilder<> builder(&entry.front(), entry.front().begin());
-  AllocaInst* lowest = builder.CreateAlloca(builder.getInt32Ty());
-  builder.CreateStore(builder.getInt32(kNoFault), lowest);
-  DominatorTree dominators(entry);
+/// A test that an earlier guard has made, for a site no higher, has nothing new to report.
+void silence_repeated_guards(Function& entry) {
+  const DominatorTree dominators(entry);
   DenseMap<Value*, SmallVector<CallInst*, 2>> guards_by_test;
-  // A test that an earlier guard has made, for a site no higher, can change nothing.
-  const auto is_repeated = [&](CallInst& guard) {
-    SmallVector<CallInst*, 2>& others = guards_by_test[guard.getArgOperand(1)];
+  for (CallInst* guard : calls_to(entry, Op::Guard)) {
+    if (site_of(*guard) == 0) continue;
+    SmallVector<CallInst*, 2>& others = guards_by_test[guard->getArgOperand(1)];
     const bool repeated = any_of(others, [&](const CallInst* other) {
-      return constant_operand(*other, 2) <= constant_operand(guard, 2) &&
-             dominators.dominates(other->getParent(), guard.getParent());
+      return site_of(*other) <= site_of(*guard) && dominators.dominates(other->getParent(), guard->getParent());
     });
-    if (!repeated) others.push_back(&guard);
-    return repeated;
-  };
-  bool any = false;
-  for (BasicBlock& block : entry) {
-    struct Checks {
-      Value* ok = nullptr;
-      Instruction* last = nullptr;
-    };
-    MapVector<Value*, Checks> sites;
-    SmallVector<Instruction*> reports;
-    for (Instruction& instruction : block) {
-      const std::optional<Op> op = op_of(&instruction);
-      if (op == Op::Report) reports.push_back(&instruction);
-      if (op != Op::Report && (op != Op::Guard || constant_operand(cast<CallInst>(instruction), 2) == 0)) continue;
-      if (op == Op::Guard && is_repeated(cast<CallInst>(instruction))) continue;
-      builder.SetInsertPoint(&instruction);
-      Value* ok = op == Op::Guard ? instruction.getOperand(1) : builder.CreateNot(instruction.getOperand(0));
-      Checks& checks = sites[instruction.getOperand(op == Op::Guard ? 2 : 1)];
-      checks = {checks.ok == nullptr || checks.ok == ok ? ok : builder.CreateAnd(checks.ok, ok), &instruction};
+    if (repeated) {
+      guard->setArgOperand(2, IRBuilder<>(guard).getInt32(0));
+    } else {
+      others.push_back(guard);
     }
-    for (const auto& [site, checks] : sites) {
-      builder.SetInsertPoint(checks.last);
-      Value* old = builder.CreateLoad(builder.getInt32Ty(), lowest);
-      builder.CreateStore(
-          builder.CreateSelect(checks.ok, old, builder.CreateBinaryIntrinsic(Intrinsic::umin, old, site)), lowest);
-      any = true;
-    }
-    for (Instruction* report : reports) report->eraseFromParent();
+  }
+}
+
+/// Keeps an invocation's lowest failed site in a register, and writes it out on return.
+class LowestFault {
+ public:
+  explicit LowestFault(Function& entry) {
+    IRBuilder<> builder(&entry.front(), entry.front().begin());
+    lowest_ = builder.CreateAlloca(builder.getInt32Ty());
+    builder.CreateStore(builder.getInt32(kNoFault), lowest_);
   }
 
-  if (any) {
-    run_llvm_passes(entry, "mergereturn");
-    for (ReturnInst* exit : all_of_kind<ReturnInst>(entry)) {
-      write_fault_record(*exit, IRBuilder<>(exit).CreateLoad(builder.getInt32Ty(), lowest));
-    }
+  void note(Instruction& before, Value* failed, std::uint32_t site) {
+    IRBuilder<> builder(&before);
+    Value* old = builder.CreateLoad(builder.getInt32Ty(), lowest_);
+    Value* lower = builder.CreateBinaryIntrinsic(Intrinsic::umin, old, builder.getInt32(site));
+    builder.CreateStore(failed != nullptr ? builder.CreateSelect(failed, lower, old) : lower, lowest_);
+    any_ = true;
   }
-  dominators.recalculate(entry);
-  PromoteMemToReg(lowest, dominators);
-}
+
+  void finish(KernelForm& kernel, std::uint32_t merged_groups) {
+    Function& entry = kernel.entry();
+    if (any_) {
+      run_llvm_passes(entry, "mergereturn");
+      for (ReturnInst* exit : all_of_kind<ReturnInst>(entry)) {
+        Value* site = IRBuilder<>(exit).CreateLoad(lowest_->getAllocatedType(), lowest_);
+        write_fault_record(kernel, merged_groups, *exit, site);
+      }
+    }
+    DominatorTree dominators(entry);
+    PromoteMemToReg(lowest_, dominators);
+  }
+
+ private:
+  AllocaInst* lowest_;
+  bool any_ = false;
+};
 
 /// The accesses from `first` on that can share its branch. What they need is moved before `first`.
 SmallVector<Instruction*> gather_run(Instruction& first) {
@@ -128,16 +129,29 @@ SmallVector<Instruction*> gather_run(Instruction& first) {
   return run;
 }
 
-void branch_around(ArrayRef<Instruction*> run) {
-  BasicBlock* before = run.front()->getParent();
-  MDNode* likely = MDBuilder(before->getContext()).createLikelyBranchWeights();
-  Instruction* end = SplitBlockAndInsertIfThen(guard_of(*run.front())->getArgOperand(1), run.front(), false, likely);
+/// The report goes on the other side of the branch, where it shares the accesses' test.
+void branch_around(ArrayRef<Instruction*> run, LowestFault& fault) {
+  std::uint32_t site = kNoFault;
+  for (Instruction* access : run) {
+    if (const std::uint32_t own = site_of(*guard_of(*access))) site = std::min(site, own);
+  }
+  BasicBlock* failed = run.front()->getParent();
+  BasicBlock* passed = nullptr;
+  BasicBlock* otherwise = nullptr;
+  SplitBlockAndInsertIfThenElse(guard_of(*run.front())->getArgOperand(1), run.front()->getIterator(), &passed,
+                                site != kNoFault ? &otherwise : nullptr, false, false,
+                                MDBuilder(failed->getContext()).createLikelyBranchWeights());
+  if (otherwise != nullptr) {
+    failed = otherwise;
+    fault.note(*failed->getTerminator(), nullptr, site);
+  }
+  Instruction* end = passed->getTerminator();
   BasicBlock* after = end->getSuccessor(0);
   const auto merge = [&](Instruction& value) {
     PHINode* phi = PHINode::Create(value.getType(), 2, "", after->begin());
     value.replaceAllUsesWith(phi);
     phi->addIncoming(&value, end->getParent());
-    phi->addIncoming(Constant::getNullValue(value.getType()), before);
+    phi->addIncoming(Constant::getNullValue(value.getType()), failed);
   };
   for (Instruction* access : run) {
     CallInst* guard = guard_of(*access);
@@ -156,9 +170,14 @@ void branch_around(ArrayRef<Instruction*> run) {
 
 }  // namespace
 
-void lower_guards(KernelForm& kernel) {
+void lower_guards(KernelForm& kernel, std::uint32_t merged_groups) {
   Function& entry = kernel.entry();
-  gather_faults(entry);
+  silence_repeated_guards(entry);
+  LowestFault fault(entry);
+  for (CallInst* report : calls_to(entry, Op::Report)) {
+    fault.note(*report, report->getArgOperand(0), constant_operand(*report, 1));
+    report->eraseFromParent();
+  }
 
   std::vector<SmallVector<Instruction*>> runs;
   SmallPtrSet<Instruction*, 32> taken;
@@ -167,7 +186,8 @@ void lower_guards(KernelForm& kernel) {
     taken.insert_range(runs.emplace_back(gather_run(*access)));
   }
   // Splitting a block costs as much as what follows the cut.
-  for (const auto& run : reverse(runs)) branch_around(run);
+  for (const auto& run : reverse(runs)) branch_around(run, fault);
+  fault.finish(kernel, merged_groups);
 }
 
 }  // namespace lanewise::compiler

@@ -21,11 +21,13 @@ constexpr std::size_t kMaxInstructions = 1200;
 constexpr std::uint64_t kMaxWorkgroupBytes = 16 << 10;
 constexpr std::uint64_t kMaxWorkgroupBytesPerThread = 64;
 
-/// Workgroups that wait for each other must not be put in step, and a fault must name its own workgroup.
+/// Above this bit, a reported site says which of the merged workgroups failed.
+constexpr unsigned kSiteBits = 28;
+
+/// Workgroups that wait for each other must not be put in step.
 bool may_merge(Instruction& instruction) {
   if (const std::optional<Op> op = op_of(&instruction))
-    return *op == Op::Guard ? constant_operand(cast<CallInst>(instruction), 2) == 0
-                            : *op <= Op::Opaque || *op == Op::Argument;
+    return *op <= Op::Opaque || is_contained({Op::Guard, Op::Report, Op::Argument}, *op);
   if (const auto* call = dyn_cast<CallInst>(&instruction)) return !call->isInlineAsm();
   const Use* pointer = pointer_operand(instruction);
   if (pointer == nullptr) return !isa<FenceInst, AllocaInst>(instruction);
@@ -95,6 +97,10 @@ Value* own_variable(IRBuilder<>& builder, GlobalVariable& variable, std::uint32_
   return copy;
 }
 
+Value* true_width(IRBuilderBase& builder, const KernelForm& kernel) {
+  return emit_at(builder, Op::Argument, kernel.program.layout.size - 8, builder.getInt32Ty());
+}
+
 /// The first workgroups of the dispatch run the merged code. Those that are left over run the kernel as it was.
 void add_merged_code(KernelForm& kernel, Function& model, const Sequence& body, const GroupDependence& dependence,
                      std::uint32_t count) {
@@ -102,8 +108,8 @@ void add_merged_code(KernelForm& kernel, Function& model, const Sequence& body, 
   const std::vector<CallInst*> old_ids = calls_along_x(entry, Op::GroupId);
   BasicBlock* single = &entry.front();
   IRBuilder<> builder(BasicBlock::Create(entry.getContext(), "", &entry, single));
-  Value* width = emit_at(builder, Op::Argument, kernel.program.layout.size, builder.getInt32Ty());
   kernel.program.layout.size += 8;
+  Value* width = true_width(builder, kernel);
   Value* id = emit_at(builder, Op::GroupId, 0);
   Value* merged = builder.CreateUDiv(width, builder.getInt32(count));
   Value* single_id = builder.CreateNSWAdd(id, builder.CreateNSWMul(merged, builder.getInt32(count - 1)));
@@ -117,6 +123,7 @@ void add_merged_code(KernelForm& kernel, Function& model, const Sequence& body, 
   SmallVector<GroupValues> groups(count);
   for (const auto [index, group] : enumerate(groups)) {
     Value* own_id = builder.CreateAdd(first_id, builder.getInt32(index), "", true, true);
+    group.site_tag = index << kSiteBits;
     for (CallInst* call : calls_along_x(model, Op::GroupId)) group[call] = own_id;
     for (Constant* variable : variables)
       group[variable] = own_variable(builder, *cast<GlobalVariable>(variable), index);
@@ -127,6 +134,16 @@ void add_merged_code(KernelForm& kernel, Function& model, const Sequence& body, 
 }
 
 }  // namespace
+
+FaultOrigin origin_of_fault(IRBuilderBase& builder, const KernelForm& kernel, std::uint32_t count, Value* site) {
+  Value* id = emit_at(builder, Op::GroupId, 0);
+  if (count == 1) return {site, id};
+  Value* merged = builder.CreateUDiv(true_width(builder, kernel), builder.getInt32(count));
+  Value* skipped =
+      builder.CreateMul(builder.CreateBinaryIntrinsic(Intrinsic::umin, id, merged), builder.getInt32(count - 1));
+  return {builder.CreateAnd(site, (1U << kSiteBits) - 1),
+          builder.CreateAdd(builder.CreateAdd(id, skipped), builder.CreateLShr(site, kSiteBits))};
+}
 
 void merge_groups(KernelForm& kernel, Binary& binary) {
   Function& entry = kernel.entry();

@@ -38,6 +38,11 @@ void optimize(KernelForm& kernel, const Tuning& tuning) {
       passes.run(pipeline);
       if (fold_guards(entry)) passes.invalidate();
     };
+    if (!kernel.program.sites.empty()) {
+      run("early-cse");
+      share_guards(entry);
+      passes.invalidate();
+    }
     run(kSimplify);
     run(kLoops);
     for (int round = 0; round < kUnrollRounds && unroll_fully(passes, tuning); ++round) {

@@ -29,6 +29,9 @@ void specialize(KernelForm& kernel, const Specialization& specialization);
 /// arithmetic on it.
 void fix_subgroup_size(KernelForm& kernel, unsigned size, bool packed);
 
+/// Rounds to `bfloat16` by the target's instruction, or else in integers.
+void round_bfloat16(KernelForm& kernel, const Target& target);
+
 /// Inlines every call to a function that has a body, and removes what is then unused. Refuses recursion.
 void inline_calls(KernelForm& kernel);
 
@@ -38,8 +41,8 @@ struct Tuning {
   /// Loops of constant length unroll fully while they stay under this many instructions. Those that index a private
   /// array, or ask for it, unroll further.
   unsigned unroll_size = 600;
-  /// Other short inner loops unroll by this factor; 1 leaves them alone.
-  unsigned runtime_unroll = 1;
+  /// Other short inner loops unroll by this factor, or by the one that they ask for; 0 leaves them all alone.
+  unsigned runtime_unroll = 0;
   /// Whether arithmetic that some paths have already done may be replaced by a phi.
   bool merges_partial_work = true;
 };
@@ -58,7 +61,7 @@ void expand_memory_intrinsics(KernelForm& kernel);
 void zero_workgroup_memory(KernelForm& kernel);
 
 /// Turns each `Guard` into a branch around its access, and it and each `Report` into a write to the fault record.
-void lower_guards(KernelForm& kernel);
+void lower_guards(KernelForm& kernel, std::uint32_t merged_groups);
 
 /// Turns each `Reduce`, `InclusiveScan` and `ExclusiveScan` that `is_native` rejects into ballots and shuffles.
 /// Subgroups must have at most 32 lanes.

@@ -91,8 +91,10 @@ RangeSteps::Step RangeSteps::by_induction(const Counter& counter) {
   std::optional<Step> each = increment(counter);
   const auto grows = m_CombineOr(m_Shl(m_Specific(&phi), m_Value()), m_c_Mul(m_Specific(&phi), m_Value()));
   if (match(phi.getIncomingValueForBlock(counter.latches.front()), grows)) each = constant(1, bits);
+  // A variable without a step usually shrinks. If it starts at zero, it may at least stay far from wrapping.
+  const Step most = !each && first == constant(0, bits) && bits >= 32 ? constant(1 << 30, bits) : first;
   const Step guess =
-      each ? apply(RangeOp::Onward, first, *each) : apply(RangeOp::Unite, first, apply(RangeOp::UpTo, first));
+      each ? apply(RangeOp::Onward, first, *each) : apply(RangeOp::Unite, first, apply(RangeOp::UpTo, most));
 
   const Assumption assumption(*this, phi, guess);
   const Step next = incoming(phi, counter.latches);

@@ -1,6 +1,7 @@
 #include "compiler/passes/range_steps.hpp"
 
 #include "compiler/passes/arguments.hpp"
+#include "compiler/passes/reciprocals.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace lanewise::compiler {
@@ -173,11 +174,40 @@ RangeSteps::Step RangeSteps::derive_select(SelectInst& choice, const Condition* 
   return select(test, yes, no);
 }
 
+/// Intervals forget that both sides of a difference come from one number, so the usual cases are respelled.
+std::optional<RangeSteps::Step> RangeSteps::derive_related(BinaryOperator& operation, const Condition* known) {
+  Value* x = nullptr;
+  Value* other = nullptr;
+  const auto same = m_Deferred(x);
+  const auto without_mask = [&] {
+    const Step a = range(x, known);
+    return apply(RangeOp::And, a, apply(RangeOp::Subtract, constant(-1, bits_of(a)), range(other, known)));
+  };
+  if (match(&operation, m_Sub(m_Value(x), m_c_And(same, m_Value(other))))) return without_mask();
+  const auto twice = m_CombineOr(m_c_Mul(m_Value(x), m_SpecificInt(2)), m_Shl(m_Value(x), m_One()));
+  if (match(&operation, m_Sub(twice, m_c_And(same, m_Value(other))))) {
+    const Step cleared = without_mask();
+    return apply(RangeOp::Add, range(x, known), cleared);
+  }
+  for (const unsigned divide : {Instruction::SDiv, Instruction::UDiv}) {
+    Value* factor = nullptr;
+    if (!match(&operation, m_Sub(m_Value(x), m_c_Mul(m_BinOp(divide, same, m_Value(other)), m_Value(factor)))) ||
+        (factor != other && factor != written_divisor(other)))
+      continue;
+    const Step a = range(x, known);
+    const Step n = range(factor, known);
+    const Step rest = step({RangeOp::Remainder, proof_.steps[a].bits, divide == Instruction::UDiv, a, n});
+    return select(compare(n, CmpInst::ICMP_SGT, constant(0, bits_of(a))), rest, unknown(bits_of(a)));
+  }
+  return std::nullopt;
+}
+
 RangeSteps::Step RangeSteps::derive_arithmetic(BinaryOperator& operation, const Condition* known) {
   const Step a = range(operation.getOperand(0), known);
   const Step b = range(operation.getOperand(1), known);
   if (bits_of(a) == 1)
     return kLogic.contains(operation.getOpcode()) ? apply(kLogic.at(operation.getOpcode()), a, b) : unknown(1);
+  if (const std::optional<Step> related = derive_related(operation, known)) return *related;
   const Arithmetic row = kOperators.at(operation.getOpcode());
   const Step result = step({row.op, proof_.steps[a].bits, row.is_unsigned, a, b});
 

@@ -68,6 +68,7 @@ class RangeSteps {
   Step narrow(Step step, llvm::Value* value, const Condition& condition);
   Step derive(llvm::Instruction& value, const Condition* known);
   Step derive_select(llvm::SelectInst& choice, const Condition* known);
+  std::optional<Step> derive_related(llvm::BinaryOperator& operation, const Condition* known);
   Step derive_arithmetic(llvm::BinaryOperator& operation, const Condition* known);
   Step derive_call(llvm::CallInst& call, const Condition* known);
   Step derive_load(llvm::LoadInst& load);

@@ -123,9 +123,11 @@ void measure(KernelForm& kernel) {
                        kMaxPrivateBytes),
            ErrorKind::Compile);
   }
+}
 
+void finish_layout(KernelForm& kernel) {
   ArgumentLayout& layout = kernel.program.layout;
-  if (!calls_to(entry, Op::FindBuffer).empty()) layout.live_buffers = add_buffer_slot(kernel);
+  if (!calls_to(kernel.entry(), Op::FindBuffer).empty()) layout.live_buffers = add_buffer_slot(kernel);
   layout.size = static_cast<std::uint32_t>(alignTo(std::max<std::uint64_t>(layout.size, sizeof(abi::Header)), 8));
 }
 
@@ -180,6 +182,7 @@ void resolve(KernelForm& kernel) {
   LW_PASS(note_read_values, kernel);
   LW_PASS(measure, kernel);
   LW_PASS(state_claims, kernel);
+  LW_PASS(finish_layout, kernel);
 }
 
 }  // namespace lanewise::compiler

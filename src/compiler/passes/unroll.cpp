@@ -4,12 +4,14 @@
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
 #include <bit>
 
 #include "compiler/passes/llvm_passes.hpp"
+#include "compiler/passes/read_ahead.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace lanewise::compiler {
@@ -23,6 +25,7 @@ constexpr std::uint64_t kMaxFunctionSize = 40000;
 /// A larger array would not fit in registers anyway.
 constexpr std::uint64_t kMaxRegisterArrayBytes = 2048;
 constexpr std::uint64_t kPartialSize = 240;
+constexpr unsigned kTripsAhead = 4;
 
 /// Counts what is likely to be left once the loop's indices are constants.
 std::uint64_t size_of(const Loop& loop) {
@@ -59,18 +62,18 @@ bool is_forbidden(const Loop& loop) {
   return hasUnrollTransformation(&loop) == TM_SuppressedByUser || !loop.isLoopSimplifyForm() || !loop.isSafeToClone();
 }
 
-bool unroll(LlvmPasses& passes, Loop& loop, unsigned count, bool with_remainder) {
+bool unroll(LlvmPasses& passes, Loop& loop, unsigned count, Loop** remainder = nullptr) {
   const UnrollLoopOptions options{.Count = count,
                                   .Force = false,
-                                  .Runtime = with_remainder,
+                                  .Runtime = remainder != nullptr,
                                   .AllowExpensiveTripCount = false,
                                   .UnrollRemainder = false,
                                   .ForgetAllSCEV = false,
                                   .SCEVExpansionBudget = 4};
   return UnrollLoop(&loop, options, &passes.get<LoopAnalysis>(), &passes.get<ScalarEvolutionAnalysis>(),
                     &passes.get<DominatorTreeAnalysis>(), &passes.get<AssumptionAnalysis>(),
-                    &passes.get<TargetIRAnalysis>(), &passes.get<OptimizationRemarkEmitterAnalysis>(),
-                    true) != LoopUnrollResult::Unmodified;
+                    &passes.get<TargetIRAnalysis>(), &passes.get<OptimizationRemarkEmitterAnalysis>(), true,
+                    remainder) != LoopUnrollResult::Unmodified;
 }
 
 /// Inner loops come first. Unrolling a loop deletes only that loop, so the rest of the list stays valid.
@@ -84,6 +87,38 @@ unsigned constant_trips(const Loop& loop, ScalarEvolution& evolution) {
   if (const unsigned trips = evolution.getSmallConstantTripCount(&loop)) return trips;
   const BasicBlock* latch = loop.getLoopLatch();
   return loop.isLoopExiting(latch) ? evolution.getSmallConstantTripCount(&loop, latch) : 0;
+}
+
+template <typename Test>
+bool contains(const Loop& loop, Test test) {
+  return any_of(loop.blocks(), [&](BasicBlock* block) { return any_of(*block, test); });
+}
+
+/// A remainder loop would split the invocations that meet at a barrier or subgroup operation.
+bool meets_others(Instruction& instruction) {
+  return isa<CallInst>(instruction) && cast<CallInst>(instruction).isConvergent();
+}
+
+/// Whether a counter steps by a subgroup or more, as when the threads of a block take turns along a row.
+bool is_strided(Loop& loop) {
+  using namespace PatternMatch;
+  constexpr std::int64_t kLeastStride = 32;
+  return any_of(loop.getHeader()->phis(), [&](PHINode& phi) {
+    Value* step = nullptr;
+    return match(phi.getIncomingValueForBlock(loop.getLoopLatch()), m_c_Add(m_Specific(&phi), m_Value(step))) &&
+           loop.isLoopInvariant(step) &&
+           (!isa<ConstantInt>(step) || cast<ConstantInt>(step)->getValue().sge(kLeastStride));
+  });
+}
+
+/// Gives the loop that is left to make single trips, if any: the remainder, or the same one if its trips are not known.
+Loop* unroll_by_trips(LlvmPasses& passes, Loop& loop, unsigned count) {
+  ScalarEvolution& evolution = passes.get<ScalarEvolutionAnalysis>();
+  if (loop.getExitingBlock() != loop.getLoopLatch() || isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(&loop)))
+    return &loop;
+  if (evolution.getSmallConstantTripMultiple(&loop) % count == 0) return unroll(passes, loop, count) ? nullptr : &loop;
+  Loop* remainder = nullptr;
+  return !contains(loop, meets_others) && unroll(passes, loop, count, &remainder) ? remainder : &loop;
 }
 
 }  // namespace
@@ -102,7 +137,7 @@ bool unroll_fully(LlvmPasses& passes, const Tuning& tuning) {
     const bool fits = (size <= tuning.unroll_size && (loop->isInnermost() || trips == 1)) ||
                       (size <= kEagerSize &&
                        (hasUnrollTransformation(loop) == TM_ForcedByUser || indexes_private_array(*loop, evolution)));
-    if (fits && unroll(passes, *loop, trips, false)) {
+    if (fits && unroll(passes, *loop, trips)) {
       function_size += size;
       changed = true;
     }
@@ -112,24 +147,23 @@ bool unroll_fully(LlvmPasses& passes, const Tuning& tuning) {
 }
 
 void unroll_partly(LlvmPasses& passes, const Tuning& tuning) {
-  if (tuning.runtime_unroll <= 1) return;
+  if (tuning.runtime_unroll == 0) return;
   for (Loop* loop : loops_inside_out(passes)) {
-    if (is_forbidden(*loop) || !loop->isInnermost() || loop->getExitingBlock() != loop->getLoopLatch()) continue;
+    if (is_forbidden(*loop) || !loop->isInnermost()) continue;
     const std::uint64_t size = std::max<std::uint64_t>(size_of(*loop), 1);
     const std::optional<int> asked = getOptionalIntLoopAttribute(loop, "llvm.loop.unroll.count");
-    auto count = static_cast<unsigned>(
+    const auto count = static_cast<unsigned>(
         std::bit_floor(asked ? std::min<std::uint64_t>(*asked, kEagerSize / size)
                              : std::min<std::uint64_t>(tuning.runtime_unroll, kPartialSize / size)));
-    // A remainder loop would split the invocations that meet at a barrier or subgroup operation.
-    const bool meets = any_of(loop->blocks(), [](BasicBlock* block) {
-      return any_of(*block, [](Instruction& instruction) {
-        return isa<CallInst>(instruction) && cast<CallInst>(instruction).isConvergent();
-      });
-    });
-    ScalarEvolution& evolution = passes.get<ScalarEvolutionAnalysis>();
-    if (count < 2 || isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(loop))) continue;
-    const bool divides = evolution.getSmallConstantTripMultiple(loop) % count == 0;
-    if (divides || !meets) unroll(passes, *loop, count, !divides);
+    if (count < 2) continue;
+    const bool reads_ahead = loop->getNumBlocks() == 1 && is_strided(*loop) && !contains(*loop, meets_others);
+    Loop* left = unroll_by_trips(passes, *loop, count);
+    if (left != nullptr && reads_ahead) {
+      ask_to_read_ahead(*left, asked && left == loop ? count : std::min(count, kTripsAhead));
+    } else if (left == loop && asked) {
+      // Each copy keeps its exits.
+      unroll(passes, *loop, count);
+    }
   }
   passes.invalidate();
 }

@@ -143,7 +143,7 @@ void Kernel::prepare(std::optional<Dim3> block) const {
   translation.require_complete();
   Specialization likely{detail::block_for(interface(), device().info(), block), !interface().loads_pointers,
                         can_inline_uniforms(translation.program())};
-  const std::vector<std::byte> arguments = typical_arguments(translation.program());
+  std::vector<std::byte> arguments = typical_arguments(translation.program());
   const LaunchValues launch{arguments, likely.inline_uniforms, *likely.block, Dim3{2, 2, 2}};
   if (interface().workgroup_size) likely.block.reset();
   translation.variant(likely, launch);

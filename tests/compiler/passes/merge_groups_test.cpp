@@ -74,10 +74,16 @@ TEST_P(MergedGroups, ShareLoopsAndPartAtBranches) {
 }
 
 TEST_P(MergedGroups, AFaultNamesItsOwnWorkgroup) {
-  const Source source =
-      cuda("__global__ void k(unsigned* data) { data[blockIdx.x == 4321 ? -1 : global_id_x % 64] = 1; }");
-  EXPECT_ERROR(device().run(source, groups(kGroups).block(kBlock), device().zeros<std::uint32_t>(kBlock)).wait(), Fault,
-               "workgroup (4321, 0, 0)");
+  const Kernel kernel = device().compile(cuda(R"(
+    __global__ void k(unsigned* data, unsigned far, unsigned zero) {
+      data[blockIdx.x == far ? -1 : threadIdx.x] = 7 / (blockIdx.x - zero);
+    })"));
+  const auto data = device().zeros<std::uint32_t>(kBlock);
+  for (const std::uint32_t group : {4320U, 4323U, kGroups - 2}) {
+    const std::string name = fmt::format("workgroup ({}, 0, 0)", group);
+    EXPECT_ERROR(device().run(kernel, groups(kGroups).block(kBlock), data, group, kGroups).wait(), Fault, name);
+    EXPECT_ERROR(device().run(kernel, groups(kGroups).block(kBlock), data, kGroups, group).wait(), Fault, name);
+  }
 }
 
 }  // namespace

@@ -129,6 +129,7 @@ TEST(RangeProofs, AreTightForTheUsualIndices) {
              }),
              SHAPE(for (int y = 0; y < n; ++y) for (int x = 0; x <= y; ++x) at(y * n + x);),
              SHAPE(at(i - 3 < 0 ? 0 : i - 3);), SHAPE(if (i >= n) at(i - n);), SHAPE(at(i / 8 * n + i % 8);),
+             SHAPE(at(i - (i & 3));), SHAPE(if (n > 0) at(i - i / n * n);),
        }) {
     SCOPED_TRACE(shape.text);
     Claim claim(shape);
@@ -160,6 +161,9 @@ TEST(RangeProofs, NeverPassAnIndexThatCanBeOutOfRange) {
              SHAPE(bool more = true; int k = 0; for (; more; ++k) more = k < n; at(k);),
              SHAPE(int k = i; while (k < n && k % 7 != 6)++ k; at(k + 1);),
              SHAPE(at(int(unsigned(i) * 0x10000000u + n));), SHAPE(at((i ^ n) >> 1);), SHAPE(at((n - i) % 5);),
+             SHAPE(at(2 * i - (i & (n - 1)));), SHAPE(at((i - 3) - ((i - 3) & n));),
+             SHAPE(if (n != 0) at((i - n) - (i - n) / n * n);),
+             SHAPE(int p = 0; for (int s = 16; s > 0; s >>= 1) p = p + s < n ? p + s : p - i % 2; at(p);),
        }) {
     SCOPED_TRACE(shape.text);
     Claim claim(shape);

@@ -30,10 +30,7 @@ struct bfloat16_format {
   using stored = unsigned short;
   using working = float;
 
-  static LW_CONSTEXPR stored narrow(float x) {
-    const unsigned bits = bits_as<unsigned>(x);
-    return x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
+  static LW_CONSTEXPR stored narrow(float x) { return bits_as<stored>((__bf16)x); }
   static LW_CONSTEXPR working widen(stored x) { return bits_as<float>((unsigned)x << 16); }
   // The product is exact, unless it leaves float's range.
   static LW_FN stored fused(stored a, stored b, stored c) {

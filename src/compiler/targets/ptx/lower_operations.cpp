@@ -1,3 +1,4 @@
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -46,6 +47,15 @@ constexpr Intrinsic::ID kConversions[2][2][2] = {
 const Approximation* approximation_of(Math function) {
   const auto* found = find_if(kApproximations, [&](const Approximation& row) { return row.function == function; });
   return found != kApproximations.end() ? found : nullptr;
+}
+
+/// True of `2^x` for a positive x, and of `1 / (2^x + 1)`, as in `tanh` and the logistic function.
+bool meets_no_subnormal(Math function, CallInst& call) {
+  Value* first = call.getArgOperand(0);
+  if (function == Math::fast_exp2) return cannotBeOrderedLessThanZero(first, SimplifyQuery(call.getDataLayout()));
+  // A float plus one is never subnormal.
+  return function == Math::fast_divide && match(first, m_FPOne()) &&
+         match(call.getArgOperand(1), m_c_FAdd(m_Value(), m_FPOne()));
 }
 
 class Lowering {
@@ -101,8 +111,8 @@ class Lowering {
     if (const std::optional<Math> function = math_of(&call)) {
       const Approximation& row = *approximation_of(*function);
       const SmallVector<Value*> operands(call.args());
-      return builder_.CreateIntrinsic(call.getType(),
-                                      interface_.language == Language::Wgsl ? row.flushing : row.exact_range, operands);
+      const bool flushes = interface_.language == Language::Wgsl || meets_no_subnormal(*function, call);
+      return builder_.CreateIntrinsic(call.getType(), flushes ? row.flushing : row.exact_range, operands);
     }
     if (const Intrinsic::ID id = call.getIntrinsicID(); id == Intrinsic::fptosi_sat || id == Intrinsic::fptoui_sat) {
       const bool is_native = call.getType()->isIntOrIntVectorTy(32) || call.getType()->isIntOrIntVectorTy(64);

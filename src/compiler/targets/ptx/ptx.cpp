@@ -7,6 +7,8 @@
 #include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
+#include "compiler/passes/read_ahead.hpp"
+#include "compiler/passes/reciprocals.hpp"
 #include "compiler/targets/machine.hpp"
 #include "compiler/targets/ptx/steps.hpp"
 #include "compiler/targets/targets.hpp"
@@ -60,6 +62,7 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   Binary binary;
   LW_PASS(read_arguments_in_place, kernel, kParameterSpace, kLongParameterBytes);
   LW_PASS(fix_subgroup_size, kernel, 32, /*packed=*/true);
+  LW_PASS(multiply_by_reciprocals, kernel);
   LW_PASS(link_math, kernel, MathSupport{.accurate_exp2 = true},
           [](Math function, llvm::Type* type) { return is_native(function, type); });
   const std::unique_ptr<llvm::TargetMachine> machine = adopt_nvptx(kernel, target, sm);
@@ -67,10 +70,11 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
+  LW_PASS(read_ahead, kernel);
   LW_PASS(join_addresses, kernel);
   LW_PASS(expand_reductions, kernel, [&](const llvm::CallInst& call) { return is_native(call, sm); });
   LW_PASS(lower_collectives, kernel);
-  LW_PASS(lower_guards, kernel);
+  LW_PASS(lower_guards, kernel, binary.merged_groups);
   LW_PASS(lower_operations, kernel);
   LW_PASS(stream_accesses, kernel);
   run_pass(*kernel.module, "place_variables", [&] { binary.workgroup_bytes = place_variables(kernel); });

@@ -30,8 +30,8 @@ bool check(KernelForm& kernel, const Sequence& sequence) {
 
 }  // namespace
 
-void check_loop_exits(KernelForm& kernel) {
-  if (check(kernel, structurize(kernel.entry()))) lower_guards(kernel);
+void check_loop_exits(KernelForm& kernel, std::uint32_t merged_groups) {
+  if (check(kernel, structurize(kernel.entry()))) lower_guards(kernel, merged_groups);
 }
 
 }  // namespace lanewise::compiler::spirv

@@ -2,6 +2,8 @@
 #include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
+#include "compiler/passes/read_ahead.hpp"
+#include "compiler/passes/reciprocals.hpp"
 #include "compiler/targets/spirv/lockstep.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
@@ -50,21 +52,24 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   binary.spills_arguments = sizeof(abi::VulkanPrefix) + kernel.program.layout.size > target.push_constant_bytes;
   if (binary.spills_arguments) LW_PASS(read_arguments_in_place, kernel, kBuffer, 0);
   if (fuses && !kernel.program.strict_float) LW_PASS(refine_divisions, kernel);
+  LW_PASS(multiply_by_reciprocals, kernel);
   LW_PASS(link_math, kernel, math, is_native);
   LW_PASS(keep_lockstep, kernel);
   run_pass(*kernel.module, "fit_subgroups", [&] { binary.subgroup_size = fit_subgroups(kernel, target); });
   // Narrower devices are mostly CPUs, which gain nothing from longer code.
-  LW_PASS(optimize, kernel, target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8} : Tuning{});
+  LW_PASS(optimize, kernel,
+          target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8} : Tuning{.runtime_unroll = 1});
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(narrow_barriers, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
+  LW_PASS(read_ahead, kernel);
   LW_PASS(join_addresses, kernel);
   if (kernel.program.interface.language == Language::Cuda) {
     LW_PASS(finish_in_place, kernel);
     LW_PASS(attend_barriers, kernel);
   }
-  LW_PASS(lower_guards, kernel);
+  LW_PASS(lower_guards, kernel, binary.merged_groups);
   if (target.has(Feature::ExplicitWorkgroupLayout)) LW_PASS(widen_accesses, kernel);
 
   const MemoryRules rules(kernel.entry(), target);
@@ -79,7 +84,7 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(clean_up, kernel);
   if (target.has(Feature::LimitedLoops)) {
     LW_PASS(hide_zeros, kernel);
-    LW_PASS(check_loop_exits, kernel);
+    LW_PASS(check_loop_exits, kernel, binary.merged_groups);
   }
 
   Sequence body;

@@ -61,7 +61,7 @@ void split_wide_integers(KernelForm& kernel);
 void hide_zeros(KernelForm& kernel);
 
 /// Reports `FaultKind::LoopLimit` after each loop that ends while its condition holds.
-void check_loop_exits(KernelForm& kernel);
+void check_loop_exits(KernelForm& kernel, std::uint32_t merged_groups);
 
 /// The function through which each access outside buffers gets its pointer: `ptr (ptr array, i32 index)`. The index
 /// counts elements of the accessed type.

@@ -70,6 +70,12 @@ TEST(Ptx, ConvertsInOneInstruction) {
   EXPECT_THAT(ptx, Not(HasSubstr("setp.nan")));
 }
 
+TEST(Ptx, RoundsToBfloat16InOneInstructionWhereThereIsOne) {
+  const Source source = cuda("__global__ void k(__nv_bfloat16* out, float x) { *out = x; }");
+  EXPECT_THAT(ptx_of(source), HasSubstr("cvt.rn.bf16x2.f32"));
+  EXPECT_THAT(ptx_of(source, "ptx:sm_75"), Not(HasSubstr("bf16")));
+}
+
 TEST(Ptx, KeepsVectorAccessesWhole) {
   const std::string ptx = ptx_of(cuda(R"(
     __global__ void k(float4* out, const float4* in) {
