@@ -17,6 +17,19 @@ namespace lanewise {
 namespace detail {
 struct Access;
 struct Allocation;
+
+/// Does nothing for a small range.
+LANEWISE_API void ask_for_huge_pages(void* data, std::size_t bytes);
+
+/// Room for a result. Faulting in small pages would take several times as long as most work that fills them.
+template <typename T>
+std::vector<T> host_vector(std::size_t size) {
+  std::vector<T> values;
+  values.reserve(size);
+  if constexpr (!std::is_same_v<T, bool>) ask_for_huge_pages(values.data(), size * sizeof(T));
+  values.resize(size);
+  return values;
+}
 }  // namespace detail
 
 class Device;
@@ -95,7 +108,7 @@ class Buffer : public AnyBuffer {
       const auto bytes = as<std::uint8_t>().download();
       return {bytes.begin(), bytes.end()};
     } else {
-      std::vector<T> values(size());
+      std::vector<T> values = detail::host_vector<T>(size());
       read(values);
       return values;
     }

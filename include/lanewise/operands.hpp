@@ -77,7 +77,7 @@ struct Items<R> {
 
   template <typename U>
   static std::vector<U> make(const R& /*like*/, std::size_t size, bool /*zeroed*/) {
-    return std::vector<U>(size);
+    return host_vector<U>(size);
   }
 };
 
