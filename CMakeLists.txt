@@ -36,6 +36,10 @@ include(cmake/Requirements.cmake)
 include(cmake/Helpers.cmake)
 include(cmake/LanewiseKernels.cmake)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Without this, <fmt/core.h> no longer declares fmt::format. Earlier versions' <fmt/format.h> is slow to compile.
+  string(APPEND CMAKE_CXX_FLAGS " -DFMT_DEPRECATED_HEAVY_CORE")
+endif()
 find_package(Threads REQUIRED)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)

@@ -30,7 +30,7 @@ function(lanewise_precompile name)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   separate_arguments(flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}")
   set(compile ${CMAKE_CXX_COMPILER} ${flags} -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden
-              ${arg_OPTIONS} -w)
+              ${arg_OPTIONS} -w -c)
 
   # Clang refuses a precompiled header made with other flags, which a parent project may add. GCC passes over it.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND PROJECT_IS_TOP_LEVEL)

@@ -1,5 +1,14 @@
 # Names everything that is missing at once, with the Debian package that has it.
-set(LANEWISE_LLVM_HINTS /usr/lib/llvm-22 CACHE PATH "Where LLVM 22 may be")
+find_program(llvm_tool llvm-link-22 NO_CACHE)
+set(llvm_prefix /usr/lib/llvm-22)
+if(llvm_tool)
+  file(REAL_PATH ${llvm_tool} llvm_tool)
+  cmake_path(GET llvm_tool PARENT_PATH llvm_prefix)
+  cmake_path(GET llvm_prefix PARENT_PATH llvm_prefix)
+endif()
+set(LANEWISE_LLVM_HINTS ${llvm_prefix} CACHE PATH "Where LLVM 22 may be")
+# In a conda environment, the other libraries are there too.
+list(APPEND CMAKE_PREFIX_PATH ${LANEWISE_LLVM_HINTS})
 
 set(needs fmt/core.h=libfmt-dev vulkan/vulkan_core.h=libvulkan-dev xxhash.h=libxxhash-dev hwy/highway.h=libhwy-dev
           CLI/CLI.hpp=libcli11-dev nlohmann/json.hpp=nlohmann-json3-dev spirv/unified1/spirv.hpp=spirv-headers)
@@ -22,5 +31,5 @@ endforeach()
 if(missing)
   list(JOIN missing " " missing)
   message(FATAL_ERROR "Lanewise needs packages that are not installed. On Debian 12:\n  apt-get install ${missing}\n"
-                      "Elsewhere, install their equivalents.")
+                      "Elsewhere, install their equivalents, or use the conda-forge environment in environment.yml.")
 endif()
