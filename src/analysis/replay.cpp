@@ -103,7 +103,7 @@ abi::BufferSlot Replay::buffer_of(const Probe& probe) const {
 Runner::Runner(const Replay& replay)
     : ProbedLaunch{}, replay_(replay), log_(std::make_unique_for_overwrite<std::byte[]>(kLogBytes + kLogSlackBytes)) {
   const auto& [grid, block, shared_bytes] = replay.shape;
-  launch = {replay.arguments_.data(), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, &cancelled_};
+  launch = {replay.arguments_.data(), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, cancelled_.word()};
   cursor = log_.get();
   limit = cursor + kUsualLogBytes;
   flush = [](ProbedLaunch* running) noexcept {
@@ -114,7 +114,7 @@ Runner::Runner(const Replay& replay)
     } catch (...) {
       // No exception can pass through the kernel's code.
       self.failure_ = std::current_exception();
-      self.cancelled_ = 1;
+      self.cancelled_.raise();
     }
     self.cursor = self.log_.get();
   };
@@ -123,6 +123,7 @@ Runner::Runner(const Replay& replay)
 void Runner::run_group(std::uint64_t group) {
   backend::cpu::run_groups(*replay_.code_->pipeline, launch, replay_.shape.dynamic_shared_bytes, group, group + 1);
   if (failure_) std::rethrow_exception(failure_);
+  if (cancelled_.is_raised()) fail(ErrorKind::Cancelled, "the launch was cancelled");
   drain(true);
 }
 

@@ -11,6 +11,7 @@
 
 #include "analysis/mirror.hpp"
 #include "core/probes.hpp"
+#include "runtime/cancel_flag.hpp"
 #include "runtime/launch/bind.hpp"
 
 namespace lanewise::analysis {
@@ -111,7 +112,7 @@ class Runner : ProbedLaunch {
   void drain(bool group_ends);
 
   std::unique_ptr<std::byte[]> log_;
-  std::uint32_t cancelled_ = 0;
+  detail::CancelFlag cancelled_;
   std::exception_ptr failure_;
 };
 

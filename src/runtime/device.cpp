@@ -9,6 +9,7 @@
 #include <map>
 
 #include "runtime/access.hpp"
+#include "runtime/cancel_flag.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/memory/transfers.hpp"
 
@@ -157,7 +158,10 @@ void Device::wait() const { state_->queue.wait_for_all(backend::Deadline::max())
 
 bool Device::wait_for(Seconds limit) const { return state_->queue.wait_for_all(detail::deadline_after(limit)); }
 
-void Device::cancel() const { state_->queue.cancel_all(); }
+void Device::cancel() const {
+  if (info().kind == DeviceKind::Cpu) detail::CancelFlag::raise_all();
+  state_->queue.cancel_all();
+}
 
 void Device::set_print_sink(std::function<void(std::string_view)> sink) const {
   state_->printer.set_sink(std::move(sink));

@@ -90,7 +90,9 @@ void Queue::cancel_all() {
   const std::vector<std::shared_ptr<Job>> jobs = held_jobs();
   for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) cancel(0, job->get());
   const backend::Serial completed = backend_.completed();
-  for (backend::Serial serial = device_.issued; serial > completed; --serial) flight_.cancel(serial);
+  // A launch that is being timed runs before it counts as issued.
+  const backend::Serial newest = std::max(device_.issued.load(), completed + 1);
+  for (backend::Serial serial = newest; serial > completed; --serial) flight_.cancel(serial);
 }
 
 void Queue::wait_until_unused(const Allocation& allocation) noexcept {
