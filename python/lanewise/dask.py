@@ -55,7 +55,7 @@ def _claim_slot() -> int:
 @cache
 def _device_name(process: int) -> str:
     best = lw.default_device()
-    alike = [info.id for info in lw.devices() if info.kind == best.info.kind and info.is_gpu]
+    alike = [info.id for info in lw.devices() if (info.kind, info.is_gpu) == (best.info.kind, best.info.is_gpu)]
     pinned = best.info.index != 0 or ":" in os.environ.get("LANEWISE_DEVICE", "")
     return best.id if pinned or len(alike) < 2 else alike[_claim_slot() % len(alike)]
 

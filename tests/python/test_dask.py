@@ -1,6 +1,8 @@
 import math
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,18 +21,18 @@ __global__ void blur(const int* in, int* out, int width, int height) {
   out[y * width + x] = in[max(y - 1, 0) * width + x] + in[y * width + min(x + 1, width - 1)];
 }
 """
+TWO_WORKERS = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 X = np.random.default_rng(3).integers(-1000, 1000, (60, 50), np.int32)
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
+    with distributed.LocalCluster(**TWO_WORKERS) as cluster, distributed.Client(cluster) as client:
         yield client
 
 
-def blurred(x):
-    blur = lw.compile(lw.cuda(BLUR))
+def blurred(x, device=None):
+    blur = lw.compile(lw.cuda(BLUR), device=device)
     shape = {"threads": lambda s: s[::-1], "block": (8, 8), "width": lambda s: s[1], "height": lambda s: s[0]}
     whole = np.zeros_like(X)
     blur(X, whole, 50, 60, threads=(50, 60), block=(8, 8))
@@ -81,12 +83,20 @@ def test_a_worker_is_killed_midway(client, tmp_path):
     assert (tmp_path / "died").exists()
 
 
-def test_workers_of_one_host_take_its_gpus_in_turn(monkeypatch, tmp_path):
-    """The two GPUs are fakes."""
-    from types import SimpleNamespace as Fake
-
-    gpus = [Fake(id=f"cuda:{index}", kind="cuda", index=index, is_gpu=True) for index in range(2)]
-    monkeypatch.setattr(lw, "devices", lambda: gpus)
-    monkeypatch.setattr(lw, "default_device", lambda: Fake(id="cuda:0", info=gpus[0]))
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert [ld._device_name(-process) for process in range(1, 4)] == ["cuda:0", "cuda:1", "cuda:0"]
+def test_workers_of_one_host_take_its_devices_in_turn(monkeypatch, tmp_path):
+    """Two copies of lavapipe's manifest stand in for two GPUs."""
+    manifests = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
+    if not manifests:
+        pytest.skip("skipped: lavapipe is not installed")
+    monkeypatch.setenv(
+        "VK_DRIVER_FILES", ":".join(str(shutil.copy(manifests[0], tmp_path / f"{n}.json")) for n in "ab")
+    )
+    monkeypatch.setenv("LANEWISE_DEVICE", "vulkan")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    with distributed.LocalCluster(**TWO_WORKERS) as cluster, distributed.Client(cluster) as client:
+        devices = client.run(ld.worker_device)
+        assert sorted(devices.values()) == ["vulkan:0", "vulkan:1"]
+        client.restart_workers([min(devices, key=devices.get)])
+        assert sorted(client.run(ld.worker_device).values()) == ["vulkan:0", "vulkan:1"]
+        result, whole = blurred(da.from_array(X, chunks=(17, 21)), "cpu")
+        assert_array_equal(result.compute(), whole)
