@@ -16,15 +16,14 @@ Struct& opened(nb::handle capsule, const char* name) {
 /// Calls `use(schema, array)` or `use(stream)` without the GIL. `capsules` are those of one array, or of a stream.
 template <typename Use>
 auto with_arrow(const nb::tuple& capsules, const Use& use) {
+  const Device cpu = Device::open(DeviceKind::Cpu);
   if (capsules.size() == 1) {
     auto& stream = opened<ArrowArrayStream>(capsules[0], "arrow_array_stream");
-    const nb::gil_scoped_release unlocked;
-    return use(stream);
+    return blocking_result(cpu, [&] { return use(stream); });
   }
   const auto& schema = opened<ArrowSchema>(capsules[0], "arrow_schema");
   const auto& array = opened<ArrowArray>(capsules[1], "arrow_array");
-  const nb::gil_scoped_release unlocked;
-  return use(schema, array);
+  return blocking_result(cpu, [&] { return use(schema, array); });
 }
 
 std::vector<std::string> fields_of(const ArrowSchema& schema) {
@@ -54,7 +53,8 @@ void bind_columns(nb::module_& module) {
           },
           nb::keep_alive<1, 2>())
       .def(nb::init<Items, Items>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
-      .def("to", &Column::to, Unlocked())
+      .def("to", [](const Column& column,
+                    const Device& device) { return blocking_result(device, [&] { return column.to(device); }); })
       .def_prop_ro("type", &Column::type)
       .def_prop_ro("size", &Column::size)
       .def_prop_ro("device", &Column::device)
@@ -106,14 +106,11 @@ void bind_aggregates(nb::module_& module) {
       });
 
   module.def("aggregate_column", [](const Device& device, const Column& column, const AggregateOptions& options) {
-    Aggregates results;
-    run_blocking(device, [&] { results = aggregate(column, options); });
-    return results;
+    return blocking_result(device, [&] { return aggregate(column, options); });
   });
   module.def("plain_aggregate", [](Items values, std::uint8_t wanted) {
-    Aggregates results;
-    run_blocking(device_of(values), [&] { results = aggregate(Column(values), {static_cast<Aggregate>(wanted)}); });
-    return results;
+    return blocking_result(device_of(values),
+                           [&] { return aggregate(Column(values), {static_cast<Aggregate>(wanted)}); });
   });
   module.def("aggregate_arrow", [](const nb::tuple& capsules, const AggregateOptions& options) {
     return with_arrow(capsules, [&](auto&... data) { return aggregate(data..., options); });

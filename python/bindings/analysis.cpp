@@ -12,12 +12,11 @@ using namespace nb::literals;
 
 std::array<std::uint32_t, 3> axes(Dim3 extents) { return {extents.x, extents.y, extents.z}; }
 
-/// Runs `work(kernel, grid, arguments)`, which waits.
+/// Runs `work(kernel, grid, arguments)`, which waits. It replays any device's launch on the CPU.
 template <typename Work>
 auto blocking(const Kernel& kernel, const Launch& launch, const Work& work) {
-  decltype(work(kernel, launch.grid, Arguments())) result;
-  run_blocking(kernel.device(), [&] { result = work(kernel, launch.grid, Arguments(launch.arguments)); });
-  return result;
+  return blocking_result(Device::open(DeviceKind::Cpu),
+                         [&] { return work(kernel, launch.grid, Arguments(launch.arguments)); });
 }
 
 void bind_checker(nb::module_& module) {

@@ -33,6 +33,13 @@ bool is_python_running();
 
 /// Runs work that may wait for the device, without the GIL. Ctrl-C cancels the work of the CPU device.
 void run_blocking(const Device& device, const std::function<void()>& work);
+/// The same for work that gives a value. Even a call that only submits work waits when the device's queue is full.
+template <typename Work>
+auto blocking_result(const Device& device, const Work& work) {
+  std::optional<decltype(work())> result;
+  run_blocking(device, [&] { result.emplace(work()); });
+  return std::move(*result);
+}
 /// Calls `wait_for` in short spells, without the GIL, until it gives true or `limit` seconds pass. Ctrl-C ends the
 /// wait.
 bool wait_in_spells(std::optional<double> limit, const std::function<bool(Seconds)>& wait_for);
@@ -66,9 +73,11 @@ void bind_interrupts(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_buffers(nb::module_& module);
 void bind_dlpack(nb::module_& module);
+void bind_arrow_export(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_launches(nb::module_& module);
 void bind_primitives(nb::module_& module);
+void bind_short_cuts(nb::module_& module);
 void bind_aggregates(nb::module_& module);
 void bind_numeric(nb::module_& module);
 void bind_analysis(nb::module_& module);

@@ -46,12 +46,12 @@ void bind_buffers(nb::module_& module) {
       .def_prop_ro("is_read_only", &AnyBuffer::is_read_only)
       .def_prop_ro("is_freed", &AnyBuffer::is_freed, Unlocked())
       .def_prop_rw("label", &AnyBuffer::label, &AnyBuffer::set_label, Unlocked())
-      .def("clear", &AnyBuffer::clear, Unlocked())
+      .def("clear", [](const AnyBuffer& buffer) { run_blocking(buffer.device(), [&] { buffer.clear(); }); })
       .def("free", &AnyBuffer::free, Unlocked(), "Gives up the whole allocation now; any later use is an error.");
 
-  module.def(
-      "zeros", [](const Device& device, Element element, std::size_t count) { return device.zeros(element, count); },
-      Unlocked());
+  module.def("zeros", [](const Device& device, Element element, std::size_t count) {
+    return blocking_result(device, [&] { return device.zeros(element, count); });
+  });
   module.def(
       "empty", [](const Device& device, Element element, std::size_t count) { return device.scratch(element, count); },
       Unlocked());
@@ -66,11 +66,12 @@ void bind_buffers(nb::module_& module) {
   module.def("read_only", &AnyBuffer::read_only, Unlocked());
   module.def("read", transfer<true>);
   module.def("write", transfer<false>);
-  module.def("copy", &AnyBuffer::copy_from, Unlocked());
+  module.def("copy", [](const AnyBuffer& to, const AnyBuffer& from) {
+    run_blocking(to.device(), [&] { to.copy_from(from); });
+  });
   module.def("fill", [](const AnyBuffer& buffer, nb::handle pattern) {
     const HostBytes bytes(pattern, false);
-    const nb::gil_scoped_release unlocked;
-    buffer.fill_bytes(bytes.span());
+    run_blocking(buffer.device(), [&] { buffer.fill_bytes(bytes.span()); });
   });
   module.def("hand_to_stream", &AnyBuffer::hand_to_stream, Unlocked());
   module.def("settle", [](const AnyBuffer& buffer) {

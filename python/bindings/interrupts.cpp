@@ -13,13 +13,14 @@ namespace lanewise::python {
 namespace {
 
 constexpr Seconds kSpell{0.05};
+constexpr Seconds kPause{0.001};
 
 sem_t wake_canceller;
 bool has_canceller = false;
 /// Python runs signal handlers on this thread only.
 pthread_t main_thread;
 struct sigaction pythons_action;
-enum class State : std::uint8_t { Idle, Waiting, Cancelling, Cancelled };
+enum class State : std::uint8_t { Idle, Waiting, Cancelling, Left };
 std::atomic<State> state = State::Idle;
 
 /// A library such as Polars may have put a handler of its own in front of Python's.
@@ -37,8 +38,9 @@ void cancel_when_woken() {
   for (;;) {
     State expected = State::Waiting;
     if (sem_wait(&wake_canceller) != 0 || !state.compare_exchange_strong(expected, State::Cancelling)) continue;
-    Device::open(DeviceKind::Cpu).cancel();
-    state = State::Cancelled;
+    // The call may go on to submit more, such as the launch for which the queue had no room.
+    for (; state == State::Cancelling; std::this_thread::sleep_for(kPause)) Device::open(DeviceKind::Cpu).cancel();
+    state = State::Idle;
   }
 }
 
@@ -68,13 +70,13 @@ class CancelOnInterrupt {
     sigaction(SIGINT, &pythons_action, nullptr);
     State expected = State::Waiting;
     if (state.compare_exchange_strong(expected, State::Idle)) return;
-    while (state != State::Cancelled) std::this_thread::yield();
-    state = State::Idle;
     try {
       Device::open(DeviceKind::Cpu).wait();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
       // KeyboardInterrupt speaks for all the work that was cut off.
     }
+    state = State::Left;
+    while (state != State::Idle) std::this_thread::sleep_for(kPause);
   }
 };
 
@@ -109,9 +111,10 @@ void run_blocking(const Device& device, const std::function<void()>& work) {
 }
 
 bool wait_in_spells(std::optional<double> limit, const std::function<bool(Seconds)>& wait_for) {
-  const auto start = std::chrono::steady_clock::now();
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point start = limit ? Clock::now() : Clock::time_point();
   for (;;) {
-    const Seconds left = limit ? Seconds(*limit) - Seconds(std::chrono::steady_clock::now() - start) : kSpell;
+    const Seconds left = limit ? Seconds(*limit) - Seconds(Clock::now() - start) : kSpell;
     bool done = false;
     {
       const nb::gil_scoped_release unlocked;

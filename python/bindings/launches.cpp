@@ -66,9 +66,9 @@ std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& 
 }
 
 Work run(const Kernel& kernel, const Launch& launch) {
-  const nb::gil_scoped_release unlocked;
   const Device device = kernel.device();
-  return {device.run(kernel, launch.grid, Arguments(launch.arguments)), device};
+  return {blocking_result(device, [&] { return device.run(kernel, launch.grid, Arguments(launch.arguments)); }),
+          device};
 }
 
 std::optional<Work> run_if_plain(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
@@ -141,12 +141,11 @@ void bind_batches(nb::module_& module) {
           "barrier", [](Batch& batch) { batch.barrier(); }, Unlocked())
       .def(
           "label", [](Batch& batch, const std::string& text) { batch.label(text); }, Unlocked())
-      .def(
-          "submit",
-          [](Batch& batch, const Launch& changes) {
-            return Work{batch.submit(Arguments(changes.arguments)), batch.device()};
-          },
-          Unlocked())
+      .def("submit",
+           [](Batch& batch, const Launch& changes) {
+             const Device device = batch.device();
+             return Work{blocking_result(device, [&] { return batch.submit(Arguments(changes.arguments)); }), device};
+           })
       .def("commands", &Batch::commands, Unlocked())
       .def("barriers", &Batch::barriers, Unlocked())
       .def("reset", &Batch::reset, Unlocked())
@@ -161,15 +160,12 @@ void bind_launches(nb::module_& module) {
   module.def("run_if_plain", run_if_plain, "kernel"_a, "positional"_a, "named"_a, "threads"_a.none(), "groups"_a.none(),
              "block"_a.none(), "shared"_a);
   module.def("call", [](const Kernel& kernel, const Launch& launch) {
-    Number result;
-    run_blocking(kernel.device(), [&] { result = kernel.device().call(kernel, Arguments(launch.arguments)); });
-    return result;
+    return blocking_result(kernel.device(), [&] { return kernel.device().call(kernel, Arguments(launch.arguments)); });
   });
   module.def("time", [](const Kernel& kernel, const Launch& launch) {
-    Seconds result{};
-    run_blocking(kernel.device(),
-                 [&] { result = kernel.device().time(kernel, launch.grid, Arguments(launch.arguments)); });
-    return result.count();
+    const Device device = kernel.device();
+    return blocking_result(device,
+                           [&] { return device.time(kernel, launch.grid, Arguments(launch.arguments)).count(); });
   });
   bind_batches(module);
 }

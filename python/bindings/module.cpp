@@ -65,8 +65,9 @@ NB_MODULE(_core, module) {
   // Devices, and what they hold, last as long as the process.
   nb::set_leak_warnings(false);
   module.attr("version") = LANEWISE_VERSION;
-  for (const auto bind : {bind_errors, bind_objects, bind_interrupts, bind_devices, bind_buffers, bind_dlpack,
-                          bind_kernels, bind_launches, bind_primitives, bind_aggregates, bind_numeric, bind_analysis}) {
+  for (const auto bind :
+       {bind_errors, bind_objects, bind_interrupts, bind_devices, bind_buffers, bind_dlpack, bind_arrow_export,
+        bind_kernels, bind_launches, bind_primitives, bind_short_cuts, bind_aggregates, bind_numeric, bind_analysis}) {
     bind(module);
   }
 }

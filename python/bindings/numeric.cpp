@@ -62,9 +62,9 @@ void bind_particles(nb::module_& module) {
   nb::class_<NeighbourGrid>(module, "NeighbourGrid")
       .def("__init__",
            [](NeighbourGrid* self, const Place& at, Items positions, double radius, std::size_t dimensions) {
-             std::optional<NeighbourGrid> grid;
-             at.run([&] { grid.emplace(positions, radius, GridOptions{dimensions, at.on}); });
-             new (self) NeighbourGrid(std::move(*grid));
+             const GridOptions options{dimensions, at.on};
+             new (self)
+                 NeighbourGrid(blocking_result(at.device, [&] { return NeighbourGrid(positions, radius, options); }));
            })
       .def("update", [](const NeighbourGrid& grid, const Place& at,
                         Items positions) { at.run([&] { grid.update(positions, at.on); }); })

@@ -83,20 +83,6 @@ void bind_rearranging(nb::module_& module) {
   });
 }
 
-/// The commonest calls, on data that is ready. They may end in a few microseconds, so they skip the general
-/// preparation.
-void bind_short_cuts(nb::module_& module) {
-  module.def("plain_sum", [](Items in) {
-    std::uint64_t bits[2] = {};  // Room for the widest item, a complex number.
-    run_blocking(device_of(in), [&] { reduce(in, Output(in.element(), bits, 1), Operator::Sum); });
-    return Number::load(*in.element().scalar, bits);
-  });
-  module.def("plain_scan", [](Items in, Items out, bool exclusive) {
-    run_blocking(device_of(in), [&] { exclusive ? exclusive_scan(in, out) : inclusive_scan(in, out); });
-  });
-  module.def("plain_sort", [](Items keys) { run_blocking(device_of(keys), [&] { sort(keys); }); });
-}
-
 }  // namespace
 
 Output items_from(nb::handle object) {
@@ -115,7 +101,6 @@ void bind_primitives(nb::module_& module) {
   bind_elementwise(module);
   bind_folds(module);
   bind_rearranging(module);
-  bind_short_cuts(module);
 }
 
 }  // namespace lanewise::python

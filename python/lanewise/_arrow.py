@@ -11,7 +11,8 @@ from lanewise._errors import ArgumentError
 
 
 def is_arrow(data: object) -> bool:
-    return hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__")
+    has_protocol = hasattr(data, "__arrow_c_array__") or hasattr(data, "__arrow_c_stream__")
+    return has_protocol and not isinstance(data, _core.Memory)
 
 
 def capsules_of(data: Any) -> tuple[object, ...]:

@@ -11,10 +11,11 @@ from numpy.typing import DTypeLike
 from lanewise import _core, _dlpack
 from lanewise._devices import DeviceLike, resolve
 from lanewise._dtypes import Array, DType, element_of, exactly, native
-from lanewise._errors import ArgumentError
+from lanewise._errors import ArgumentError, ArgumentTypeError
 
 Shape = tuple[int, ...]
 ShapeLike = SupportsIndex | Sequence[SupportsIndex]
+_ARROW_FORMATS = dict(zip(map(np.dtype, "bBhHiIlLefd"), "cCsSiIlLefg", strict=True))
 
 
 class Buffer(_core.Memory):
@@ -98,6 +99,14 @@ class Buffer(_core.Memory):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _on_default_device, (self.numpy(),)
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, ...]:
+        """The same memory on the CPU, and a copy from a GPU. The consumer does any cast that it wants."""
+        if self.ndim != 1 or self.dtype not in _ARROW_FORMATS:
+            raise ArgumentTypeError(f"an Arrow array is one dimension of numbers, which {self!r} is not")
+        source = self if self.device.info.kind == "cpu" else from_host(self.numpy(), "cpu")
+        _core.settle(source)
+        return _core.lend_to_arrow(source, _ARROW_FORMATS[self.dtype])
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _dlpack.device_code(self.device)

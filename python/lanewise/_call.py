@@ -1,7 +1,10 @@
 """What every library call does around the bindings: it finds the device, and makes results that suit the inputs."""
 
 import math
-from typing import Any, TypedDict
+import sys
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, TypedDict, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from lanewise._errors import ArgumentError, ArgumentTypeError
 from lanewise._interchange import Data, is_plain, is_ready, plain, view_of
 
 View = Buffer | Array
+_Function = TypeVar("_Function")
 
 
 class Where(TypedDict, total=False):
@@ -106,6 +110,16 @@ class Call:
 
     def finish_number(self, result: View, out: Data | None = None) -> Any:
         return result.item() if out is None and not self.is_recorded else self.finish(result, out)
+
+
+def short_cut(quick: Callable[..., object], keyword: str | None = None) -> Callable[[_Function], _Function]:
+    """Sends a call with one buffer, and another as `keyword` if there is one, straight to `quick`."""
+    name = keyword and sys.intern(keyword)
+
+    def decorate(general: Any) -> Any:
+        return update_wrapper(cast(Any, _core.short_cut(quick, general, name)), general)
+
+    return decorate
 
 
 def room_for(view: View) -> View:

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from lanewise import _core
 from lanewise._buffer import Buffer, empty
-from lanewise._call import Call, Counted, View, Where, room_for
+from lanewise._call import Call, Counted, View, Where, room_for, short_cut
 from lanewise._devices import resolve
 from lanewise._dtypes import DType
 from lanewise._errors import ArgumentError, ArgumentTypeError
@@ -114,6 +114,7 @@ def scatter(values: Data, indices: Data, out: Data, **where: Unpack[Counted]) ->
     return call.finish(result, out)
 
 
+@short_cut(_core.plain_sum)
 def reduce(
     x: Data,
     op: str = "sum",
@@ -173,8 +174,7 @@ def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
     if op == "sum" and len(options) == ("out" in options) and is_ready(x) and x.dtype.itemsize >= 4:
         target = options["out"] if options else room_for(x)
         if type(target) is type(x) and is_ready(target):
-            _core.plain_scan(x, target, exclusive)
-            return target
+            return (_core.plain_exclusive_scan if exclusive else _core.plain_inclusive_scan)(x, target)
     initial, heads = options.pop("initial", None), options.pop("heads", None)
     dtype, out = options.pop("dtype", None), options.pop("out", None)
     operator = _operator(op, options.pop("identity", None), options.pop("constants", None))
@@ -185,11 +185,13 @@ def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
     return call.finish(result, out)
 
 
+@short_cut(_core.plain_inclusive_scan, "out")
 def inclusive_scan(x: Data, op: str = "sum", **options: Unpack[ScanOptions]) -> Any:
     """Running totals of the flattened items, in `dtype`, or their own if that has 32 bits or more."""
     return _scan(x, op, False, options)
 
 
+@short_cut(_core.plain_exclusive_scan, "out")
 def exclusive_scan(x: Data, op: str = "sum", **options: Unpack[ScanOptions]) -> Any:
     return _scan(x, op, True, options)
 

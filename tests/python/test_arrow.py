@@ -68,8 +68,24 @@ def test_other_primitives_take_arrow_data_without_nulls():
         lw.inclusive_scan(pa.array([1, None]))
 
 
+@pytest.mark.parametrize("dtype", [*TYPES, "f2"])
+def test_a_buffer_is_an_arrow_array(device, dtype):
+    buffer = lw.zeros(5, dtype)[1:]
+    buffer[2:].fill(7)
+    array, address = pa.array(buffer), buffer.address
+    assert (array.buffers()[1].address == address) == (device.info.kind == "cpu")
+    assert len(pa.array(buffer[:0])) == 0
+    del buffer
+    lw.zeros(5, dtype).fill(1)
+    assert array.equals(pa.array(np.array([0, 0, 7, 7], dtype)))
+    with pytest.raises(TypeError, match="one dimension"):
+        pa.array(lw.zeros((2, 2)))
+
+
 def test_polars():
-    frame = pytest.importorskip("polars").DataFrame({"x": [1, None, 5], "name": ["a", "b", "c"]})
+    polars = pytest.importorskip("polars")
+    assert polars.Series(lw.sort(lw.upload([3, 1, 2]))).to_list() == [1, 2, 3]
+    frame = polars.DataFrame({"x": [1, None, 5], "name": ["a", "b", "c"]})
     assert (lw.sum(frame["x"]), lw.count(frame, field="x", where=(">", 1))) == (6, 1)
 
 

@@ -32,10 +32,24 @@ def test_other_threads_run_while_one_waits():
     assert run(code) == "ended"
 
 
-@pytest.mark.parametrize("wait", ["spin(lw.zeros(1, np.int32), grid=8).wait()", "lw.Timeline().wait(1)"])
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "spin(never, grid=8).wait()",
+        "while True: spin(never, grid=8)",
+        "while True: batch.submit()",
+        "for _ in iter(batch.submit, None): never.clear(); never.fill(0); never.write(lw.zeros(1, np.int32))",
+        "spin.time(never, grid=8)",
+        "lw.check(spin, never, grid=8)",
+        "lw.profile(spin, never, grid=8)",
+        "lw.Timeline().wait(1)",
+    ],
+)
 def test_ctrl_c_stops_a_wait_and_the_device_goes_on(wait):
     code = f"""
     spin(np.ones(1, np.int32), grid=8)
+    never = lw.zeros(1, np.int32)
+    batch = lw.Batch().run(spin, never, grid=8)
     threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
     try:
         {wait}
