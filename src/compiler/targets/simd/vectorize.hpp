@@ -22,6 +22,8 @@ struct VectorIsa {
   bool gathers = false;
   bool scatters = false;
   bool prefetches = false;
+  /// The most that one compare-and-swap can replace.
+  unsigned swap_bytes = 8;
   /// 1 / sqrt(x) to 14 bits, for a full vector of floats; may be null.
   llvm::Value* (*estimate_rsqrt)(llvm::IRBuilderBase& builder, llvm::Value* x) = nullptr;
   /// Picks from the words of two full vectors, by the low bits of each index; may be null.

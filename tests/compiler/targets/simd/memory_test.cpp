@@ -1,4 +1,5 @@
 // The passes that move data from where the kernel put it: into registers, planes, and a thread's own cache.
+#include <bit>
 #include <random>
 
 #include "compiler/targets/simd/fixture.hpp"
@@ -134,6 +135,66 @@ TEST_F(Strides, AStrideGivenAtRunTimeMayBeAnything) {
     const auto out = device().zeros<Word>(kSize + 1);
     device().run(kernel, groups(1).block(200), in, out.view(0, kSize), from, to);
     EXPECT_EQ(out.download(), expected) << from << " " << to;
+  }
+}
+
+TEST_F(Strides, LanesThatAreFlippedOrCloseTogetherKeepTheirOwnElements) {
+  constexpr Word kSize = 250;
+  const Kernel kernel =
+      device().compile(cuda(R"(__global__ void move(const unsigned* in, unsigned* out, unsigned flip, float scale) {
+    __shared__ unsigned tile[256];
+    unsigned t = threadIdx.x;
+    tile[t ^ flip] = in[t ^ flip] + 1000 * in[int(t * scale)];
+    __syncthreads();
+    if (t % 5 != 0 && t / 16 != 3) out[t ^ flip] = tile[t ^ (flip / 2)];
+  })"),
+                       {.faults = Faults::Contain});
+  const auto in = device().upload(table(kSize + 16, [](Word i) { return i; }));
+  for (Word flip = 0; flip < 70; ++flip) {
+    const Word start = flip % 3 == 0 ? flip % 16 : 0;
+    const float scale = static_cast<float>(flip % 9) / 4;
+    const auto at = [&](Word index) { return index < kSize ? start + index : 0; };
+    Words expected(kSize + 16);
+    for (Word t = 0; t < 256; ++t) {
+      const Word writer = t ^ (flip / 2) ^ flip;
+      if (t % 5 == 0 || t / 16 == 3 || (t ^ flip) >= kSize) continue;
+      expected[start + (t ^ flip)] =
+          at(writer ^ flip) + 1000 * at(static_cast<Word>(static_cast<float>(writer) * scale));
+    }
+    const auto out = device().zeros<Word>(kSize + 16);
+    device().run(kernel, groups(1).block(256), in.view(start, kSize), out.view(start, kSize), flip, scale);
+    ASSERT_EQ(out.download(), expected) << flip;
+  }
+}
+
+TEST_F(CachedTallies, FloatsAreSummedWhetherOrNotUpdatesComeBackToALine) {
+  constexpr Word kSize = 300001;
+  constexpr Word kUpdates = 200000;
+  const Kernel kernel =
+      device().compile(cuda(R"(__global__ void add(const unsigned* places, float* sums, double* wide) {
+    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    atomicAdd(sums + places[i], i % 4);
+    atomicAdd(wide + places[i], 1);
+  })"));
+  std::mt19937 random(2);
+  for (const Word run : {0, 1, 3, 100}) {
+    const Words places =
+        table(kUpdates, [&](Word i) { return run == 0 ? Word(random() % kSize) : kSize - 1 - i / run; });
+    // The neighbours of the sums are signalling NaNs, which arithmetic would change.
+    Words expected(kSize + 2, 0x7f800001);
+    std::fill_n(expected.begin() + 1, kSize, 0);
+    const auto words = device().upload(expected);
+    std::vector<double> counts(kSize);
+    for (Word i = 0; i < kUpdates; ++i) {
+      Word& sum = expected[1 + places[i]];
+      sum = std::bit_cast<Word>(std::bit_cast<float>(sum) + static_cast<float>(i % 4));
+      counts[places[i]] += 1;
+    }
+    const auto wide = device().zeros<double>(kSize);
+    device().run(kernel, groups(kUpdates / 200).block(200), device().upload(places), words.view(1, kSize).as<float>(),
+                 wide);
+    EXPECT_TRUE(words.download() == expected) << run;
+    EXPECT_TRUE(wide.download() == counts) << run;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/targets/simd/lanes/blocks.hpp"
+#include "compiler/targets/simd/lanes/near_lanes.hpp"
 #include "compiler/targets/simd/lanes/rows.hpp"
 #include "compiler/targets/simd/prepare/scratch.hpp"
 
@@ -13,8 +14,6 @@ using namespace llvm::PatternMatch;
 
 namespace {
 
-/// How far an address is taken apart.
-constexpr unsigned kMaxDepth = 8;
 constexpr std::uint64_t kMaxScale = 1 << 20;
 
 /// Of several lanes that store to one place, the last wins.
@@ -52,39 +51,6 @@ ValueList write_uniform(Gang& gang, Values& values, const Access& access, Path p
   return {path != Path::Usual ? builder.CreateSelect(ok, loaded, Constant::getNullValue(access.type)) : loaded};
 }
 
-/// Whether the address rests on a product of an id and a stride that is known only at run time.
-bool has_unknown_stride(const Shapes& shapes, Value* address, unsigned depth = 0) {
-  auto* step = dyn_cast<Instruction>(address);
-  if (step == nullptr || !isa<BinaryOperator, CastInst>(step) || shapes[step].is_known() || depth == kMaxDepth)
-    return false;
-  const auto is_stride = [&](Value* factor) { return !isa<Constant>(factor) && shapes.is_uniform(factor); };
-  if (step->getOpcode() == Instruction::Mul && any_of(step->operand_values(), is_stride)) return true;
-  return any_of(step->operand_values(), [&](Value* operand) { return has_unknown_stride(shapes, operand, depth + 1); });
-}
-
-/// A tensor's innermost stride is most often 1, and a test for that costs little beside a gather.
-ValueList write_if_consecutive(Gang& gang, Values& values, const Access& access, Value* lanes, Gang::Branch otherwise) {
-  IRBuilderBase& builder = gang.builder;
-  const Scattered places(gang, values, access);
-  if (access.bytes() % places.scale != 0) return otherwise();
-  llvm::Type* type = places.indices->getType();
-  Value* first = builder.CreateExtractElement(places.indices, std::uint64_t{0});
-  Value* steps =
-      builder.CreateMul(builder.CreateStepVector(type), ConstantInt::get(type, access.bytes() / places.scale));
-  Value* strays = builder.CreateICmpNE(places.indices, builder.CreateAdd(gang.splat(first), steps));
-  Value* is_far_from_wrap = builder.CreateICmpSLT(first, ConstantInt::get(first->getType(), INT32_MAX - 8 * kMaxWidth));
-  const auto consecutive = [&] {
-    Value* start = places.pointer(builder, first);
-    llvm::Type* vector = gang.vector_of(access.type);
-    if (access.is_load())
-      return ValueList{builder.CreateMaskedLoad(vector, start, Align(1), lanes, Constant::getNullValue(vector))};
-    builder.CreateMaskedStore(values.vector(access.instruction->getOperand(0)), start, Align(1), lanes);
-    return ValueList();
-  };
-  return gang.branch(gang.both(is_far_from_wrap, builder.CreateNot(gang.any(gang.both(lanes, strays)))), consecutive,
-                     otherwise);
-}
-
 ValueList write_scattered(Gang& gang, Values& values, const Access& access, Value* lanes) {
   if (access.is_load()) return {gather(gang, values, access, lanes)};
   scatter(gang, values, access, lanes);
@@ -96,9 +62,7 @@ ValueList write_each_lane(Gang& gang, Values& values, const Bundle& bundle) {
   for (const Access& access : bundle) {
     Value* lanes = checked_lanes(gang, values, access);
     const auto scattered = [&] { return write_scattered(gang, values, access, lanes); };
-    const bool is_worth_test = !gang.is_cold() && has_gather_form(gang, access) && gang.isa.can_mask(access.bytes()) &&
-                               has_unknown_stride(values.shapes(), access.base);
-    results.append(is_worth_test ? write_if_consecutive(gang, values, access, lanes, scattered) : scattered());
+    results.append(has_gather_form(gang, access) ? write_if_near(gang, values, access, lanes, scattered) : scattered());
   }
   return results;
 }

@@ -1,5 +1,6 @@
 #include "compiler/targets/simd/lanes/tally_copies.hpp"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include <bit>
@@ -20,6 +21,9 @@ constexpr unsigned kTagBytes = 8;
 constexpr std::int64_t kRowBytes = 32;
 /// How many instructions are searched for them.
 constexpr unsigned kReach = 200;
+/// Where updates rarely come back to a line, the cache costs more than it saves. So each miss adds to a debt, which
+/// each update pays a little of. Past a limit, updates go round the cache, and pay less, until it gets another try.
+constexpr std::int32_t kMissDebt = 32, kCachedPayment = 8, kDirectPayment = 1, kMaxDebt = 512 * kMissDebt;
 
 class TallyCopy {
  public:
@@ -32,6 +36,7 @@ class TallyCopy {
         word_(builder_.getInt64Ty()) {}
 
   void clear() {
+    builder_.CreateStore(builder_.getInt32(0), debt());
     for_parts([&](Value* offset) { clear_bytes(in_whole_copy(offset), kCacheLine); },
               [&](Value* entry) {
                 builder_.CreateAlignedStore(Constant::getNullValue(gang_.vector_of(word_)), tag_of(entry), Align(1));
@@ -43,15 +48,10 @@ class TallyCopy {
       Value* tags = builder_.CreateAlignedLoad(gang_.vector_of(word_), tag_of(first), Align(1));
       gang_.for_each_bit(builder_.CreateIsNotNull(tags), [&](Value* lane) {
         Value* entry = builder_.CreateAdd(first, builder_.CreateTrunc(lane, first->getType()));
-        merge_bytes(start_of(entry), builder_.CreateLoad(word_, tag_of(entry)), kTallyEntryBytes);
+        merge_entry(entry, builder_.CreateLoad(word_, tag_of(entry)));
       });
     };
-    for_parts(
-        [&](Value* offset) {
-          merge_bytes(in_whole_copy(offset), builder_.CreateAdd(buffer(), builder_.CreateZExt(offset, word_)),
-                      kCacheLine);
-        },
-        merge_entries);
+    for_parts([&](Value* offset) { merge_line(offset); }, merge_entries);
   }
 
   /// `fields` are sorted by offset, and share their base.
@@ -69,22 +69,18 @@ class TallyCopy {
       sum = sum != nullptr ? combine(sum, operand) : operand;
     }
     for (Value*& operand : operands) operand = operand != nullptr ? operand : tally_.identity;
-    if (values.shapes().is_uniform(fields[0].base)) return update_one_place(values, fields[0], operands, lanes);
-
+    if (values.shapes().is_uniform(fields[0].base))
+      return update_one_place(pointer_at(gang_, values.lane(fields[0].base, 0), fields[0].offset), operands, lanes);
     const Scattered places(gang_, values, fields[0]);
-    const bool has_rows = operands.size() > 1;
-    if (has_rows) stage_rows(operands);
-    for_either_size([&](function_ref<Value*(Value*)> redirect, Gang::Unroll unroll) {
-      const auto update_lane = [&](ArrayRef<Value*> scalars) {
-        llvm::Type* row = FixedVectorType::get(type_, operands.size());
-        Value* operand =
-            !has_rows ? scalars[1]
-                      : builder_.CreateAlignedLoad(row, builder_.CreateGEP(row, gang_.staging(), scalars[1]), Align(1));
-        return apply(redirect(places.pointer(builder_, scalars[0])), operand);
-      };
-      gang_.for_each_lane(lanes, {places.indices, has_rows ? Gang::kLaneNumber : operands[0]}, nullptr, update_lane,
-                          has_rows ? Gang::Unroll::No : unroll);
-    });
+    if (operands.size() > 1) return update_rows(places, operands, lanes);
+
+    // Neighbours often add to one sum, and would each wait for the one before.
+    Value* first =
+        builder_.CreateExtractElement(places.indices, builder_.CreateAnd(gang_.first_lane(lanes), gang_.width - 1));
+    either_way(
+        gang_.any(gang_.both(lanes, builder_.CreateICmpNE(places.indices, gang_.splat(first)))),
+        [&] { update_each(places, operands[0], lanes); },
+        [&] { update_one_place(places.pointer(builder_, first), operands, lanes); });
   }
 
  private:
@@ -115,16 +111,60 @@ class TallyCopy {
   }
   void clear_bytes(Value* copy, unsigned bytes) { builder_.CreateAlignedStore(untouched(bytes), copy, Align(1)); }
 
-  /// Applies the elements of the copy that have changed to the memory at `address`.
-  void merge_bytes(Value* copy, Value* address, unsigned bytes) {
+  /// The elements of the copy that have changed.
+  Value* changed_in(Value* copy, unsigned bytes) {
     llvm::Type* bits = FixedVectorType::get(builder_.getIntNTy(8 * bytes_), bytes / bytes_);
-    Value* changed = builder_.CreateICmpNE(builder_.CreateAlignedLoad(bits, copy, Align(1)),
-                                           builder_.CreateBitCast(untouched(bytes), bits));
-    gang_.for_each_bit(changed, [&](Value* index) {
-      builder_.CreateAtomicRMW(tally_.operation, builder_.CreateGEP(type_, pointer_at(gang_, address, 0), index),
-                               builder_.CreateLoad(type_, builder_.CreateGEP(type_, copy, index)), Align(bytes_),
-                               AtomicOrdering::Monotonic);
+    return builder_.CreateICmpNE(builder_.CreateAlignedLoad(bits, copy, Align(1)),
+                                 builder_.CreateBitCast(untouched(bytes), bits));
+  }
+
+  Value* update_directly(Value* pointer, Value* operand) {
+    return builder_.CreateAtomicRMW(tally_.operation, pointer, operand, Align(bytes_), AtomicOrdering::Monotonic);
+  }
+
+  void merge_line(Value* offset) {
+    Value* line = pointer_at(gang_, builder_.CreateAdd(buffer(), builder_.CreateZExt(offset, word_)), 0);
+    gang_.for_each_bit(changed_in(in_whole_copy(offset), kCacheLine), [&](Value* index) {
+      update_directly(builder_.CreateGEP(type_, line, index),
+                      builder_.CreateLoad(type_, builder_.CreateGEP(type_, in_whole_copy(offset), index)));
     });
+  }
+
+  /// An entry's line is aligned, so one locked instruction can serve several elements.
+  void merge_entry(Value* entry, Value* line) {
+    const unsigned step = gang_.isa.swap_bytes;
+    llvm::Type* bits = builder_.getIntNTy(8 * step);
+    llvm::Type* elements = untouched(step)->getType();
+    llvm::Type* parts = FixedVectorType::get(word_, kTallyEntryBytes / 8);
+    Value* changed = builder_.CreateICmpNE(builder_.CreateAlignedLoad(parts, start_of(entry), Align(1)),
+                                           builder_.CreateBitCast(untouched(kTallyEntryBytes), parts));
+    if (step > 8) {
+      Value* even = builder_.CreateShuffleVector(changed, createStrideMask(0, 2, kTallyEntryBytes / step));
+      changed = builder_.CreateOr(
+          even, builder_.CreateShuffleVector(changed, createStrideMask(1, 2, kTallyEntryBytes / step)));
+    }
+    gang_.for_each_bit(changed, [&](Value* index) {
+      Value* copy = builder_.CreateGEP(bits, start_of(entry), index);
+      Value* place = builder_.CreateGEP(bits, pointer_at(gang_, line, 0), index);
+      Value* operands = builder_.CreateAlignedLoad(elements, copy, Align(1));
+      Value* is_changed = changed_in(copy, step);
+      gang_.repeat({builder_.CreateAlignedLoad(bits, place, Align(step), true)}, [&](MutableArrayRef<Value*> seen) {
+        Value* old = builder_.CreateBitCast(seen[0], elements);
+        Value* wanted = builder_.CreateBitCast(builder_.CreateSelect(is_changed, combine(old, operands), old), bits);
+        Value* swap = builder_.CreateAtomicCmpXchg(place, seen[0], wanted, Align(step), AtomicOrdering::Monotonic,
+                                                   AtomicOrdering::Monotonic);
+        seen[0] = builder_.CreateExtractValue(swap, 0);
+        return builder_.CreateNot(builder_.CreateExtractValue(swap, 1));
+      });
+    });
+  }
+
+  Value* debt() { return tag_of(builder_.getInt32(kTallyEntries)); }
+  Value* load_debt() { return builder_.CreateLoad(builder_.getInt32Ty(), debt()); }
+  void pay(std::int32_t amount) {
+    builder_.CreateStore(
+        builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, load_debt(), builder_.getInt32(amount * gang_.width)),
+        debt());
   }
 
   /// The place in the cache that stands for `pointer`. The line that had its entry is merged first.
@@ -135,31 +175,32 @@ class TallyCopy {
     Value* wanted = builder_.CreateAnd(address, ~(kCacheLine - 1));
     Value* tag = builder_.CreateLoad(word_, tag_of(entry));
     gang_.rarely(builder_.CreateICmpNE(tag, wanted), [&] {
-      gang_.when(builder_.CreateIsNotNull(tag), [&] { merge_bytes(start_of(entry), tag, kTallyEntryBytes); });
+      gang_.when(builder_.CreateIsNotNull(tag), [&] { merge_entry(entry, tag); });
       clear_bytes(start_of(entry), kTallyEntryBytes);
       builder_.CreateStore(wanted, tag_of(entry));
+      builder_.CreateStore(
+          builder_.CreateBinaryIntrinsic(Intrinsic::umin, builder_.CreateAdd(load_debt(), builder_.getInt32(kMissDebt)),
+                                         builder_.getInt32(2 * kMaxDebt)),
+          debt());
       if (gang_.isa.prefetches) emit_prefetch(builder_, pointer);
     });
     return builder_.CreatePtrAdd(start_of(entry), builder_.CreateAnd(low, kCacheLine - 1));
   }
 
-  /// Writes `body` for a small buffer and for a large one. It is told how to find a pointer's place in the copy.
-  void for_either_size(function_ref<void(function_ref<Value*(Value*)>, Gang::Unroll)> body) {
-    const auto small = [&] {
-      Value* distance =
-          builder_.CreateSub(builder_.CreatePtrToInt(in_whole_copy(builder_.getInt32(0)), word_), buffer());
-      body(
-          [&](Value* pointer) {
-            return pointer_at(gang_, builder_.CreateAdd(builder_.CreatePtrToInt(pointer, word_), distance), 0);
-          },
-          Gang::Unroll::Yes);
-      return ValueList();
+  /// The place in a small buffer's copy that stands for `pointer`.
+  Value* in_copy(Value* pointer) {
+    Value* distance = builder_.CreateSub(builder_.CreatePtrToInt(in_whole_copy(builder_.getInt32(0)), word_), buffer());
+    return pointer_at(gang_, builder_.CreateAdd(builder_.CreatePtrToInt(pointer, word_), distance), 0);
+  }
+
+  void either_way(Value* condition, function_ref<void()> if_true, function_ref<void()> if_false) {
+    const auto without_results = [](function_ref<void()> body) {
+      return [body] {
+        body();
+        return ValueList();
+      };
     };
-    const auto large = [&] {
-      body([&](Value* pointer) { return in_cache(pointer); }, Gang::Unroll::No);
-      return ValueList();
-    };
-    gang_.branch(is_small(), small, large);
+    gang_.branch(condition, without_results(if_true), without_results(if_false));
   }
 
   Value* combine(Value* a, Value* b) { return buildAtomicRMWValue(tally_.operation, builder_, a, b); }
@@ -175,17 +216,50 @@ class TallyCopy {
     return update.getOperation() == AtomicRMWInst::Sub ? builder_.CreateNeg(operand) : operand;
   }
 
-  void update_one_place(Values& values, const Access& first, ArrayRef<Value*> operands, Value* lanes) {
-    const Reduction reduction = *reduction_of(cast<AtomicRMWInst>(*first.instruction));
+  void update_one_place(Value* pointer, ArrayRef<Value*> operands, Value* lanes) {
     gang_.when(gang_.any(lanes), [&] {
       Value* row = PoisonValue::get(FixedVectorType::get(type_, operands.size()));
       for (const auto [index, operand] : enumerate(operands))
-        row = builder_.CreateInsertElement(row, reduce_lanes(gang_, reduction, gang_.splat(operand), lanes), index);
+        row = builder_.CreateInsertElement(row, reduce_lanes(gang_, tally_.reduction, gang_.splat(operand), lanes),
+                                           index);
       if (operands.size() == 1) row = builder_.CreateExtractElement(row, std::uint64_t{0});
-      for_either_size([&](function_ref<Value*(Value*)> redirect, Gang::Unroll) {
-        apply(redirect(pointer_at(gang_, values.lane(first.base, 0), first.offset)), row);
-      });
+      either_way(is_small(), [&] { apply(in_copy(pointer), row); }, [&] { apply(in_cache(pointer), row); });
     });
+  }
+
+  void update_each(const Scattered& places, Value* operand, Value* lanes) {
+    const auto for_lanes = [&](Gang::Unroll unroll, function_ref<Value*(Value*, Value*)> update) {
+      gang_.for_each_lane(
+          lanes, {places.indices, operand}, nullptr,
+          [&](ArrayRef<Value*> scalars) { return update(places.pointer(builder_, scalars[0]), scalars[1]); }, unroll);
+    };
+    const auto copied = [&] {
+      for_lanes(Gang::Unroll::Yes, [&](Value* at, Value* own) { return apply(in_copy(at), own); });
+    };
+    const auto cached = [&] {
+      pay(kCachedPayment);
+      for_lanes(Gang::Unroll::No, [&](Value* at, Value* own) { return apply(in_cache(at), own); });
+    };
+    const auto direct = [&] {
+      pay(kDirectPayment);
+      for_lanes(Gang::Unroll::No, [&](Value* at, Value* own) { return update_directly(at, own); });
+    };
+    either_way(is_small(), copied,
+               [&] { either_way(builder_.CreateICmpULT(load_debt(), builder_.getInt32(kMaxDebt)), cached, direct); });
+  }
+
+  void update_rows(const Scattered& places, ArrayRef<Value*> operands, Value* lanes) {
+    stage_rows(operands);
+    llvm::Type* row = FixedVectorType::get(type_, operands.size());
+    const auto for_lanes = [&](function_ref<Value*(Value*)> redirect) {
+      gang_.for_each_lane(lanes, {places.indices, Gang::kLaneNumber}, nullptr, [&](ArrayRef<Value*> scalars) {
+        Value* own = builder_.CreateAlignedLoad(row, builder_.CreateGEP(row, gang_.staging(), scalars[1]), Align(1));
+        return apply(redirect(places.pointer(builder_, scalars[0])), own);
+      });
+    };
+    either_way(
+        is_small(), [&] { for_lanes([&](Value* at) { return in_copy(at); }); },
+        [&] { for_lanes([&](Value* at) { return in_cache(at); }); });
   }
 
   /// Leaves each lane's operands side by side in the gang's staging area.

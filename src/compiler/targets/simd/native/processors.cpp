@@ -36,6 +36,7 @@ constexpr VectorIsa kAvx512{.vector_bytes = 64,
                             .gathers = true,
                             .scatters = true,
                             .prefetches = true,
+                            .swap_bytes = 16,
                             .estimate_rsqrt = estimate_rsqrt_avx512,
                             .permute = permute_avx512};
 constexpr VectorIsa kAvx2{.vector_bytes = 32,
@@ -43,8 +44,9 @@ constexpr VectorIsa kAvx2{.vector_bytes = 32,
                           .masked_bytes = 4,
                           .gathers = true,
                           .prefetches = true,
+                          .swap_bytes = 16,
                           .permute = permute_avx2};
-constexpr VectorIsa kSse4{.prefetches = true};
+constexpr VectorIsa kSse4{.prefetches = true, .swap_bytes = 16};
 constexpr VectorIsa kNeon{.registers = 32, .fused_multiply_add = true, .prefetches = true};
 
 constexpr const char* kX86 = "x86_64-unknown-linux-gnu";

@@ -51,9 +51,9 @@ std::vector<Tally> keep_tallies(KernelForm& kernel, Scratch& scratch) {
         MDNode::get(*kernel.context, ConstantAsMetadata::get(IRBuilder<>(*kernel.context).getInt64(tallies.size())));
     for (AtomicRMWInst* update : updates) update->setMetadata(kTallyMark, mark);
     tallies.push_back(
-        {slot, merging_operation(*updates[0]),
+        {slot, merging_operation(*updates[0]), *reduction_of(*updates[0]),
          type->isFloatingPointTy() ? ConstantFP::getNegativeZero(type) : identity_of(*reduction_of(*updates[0]), type),
-         scratch.add_fixed(kTallyEntries * (kTallyEntryBytes + sizeof(std::uint64_t)))});
+         scratch.add_fixed(kTallyEntries * (kTallyEntryBytes + sizeof(std::uint64_t)) + kCacheLine)});
   }
   return tallies;
 }

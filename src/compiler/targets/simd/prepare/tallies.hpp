@@ -9,7 +9,7 @@ namespace lanewise::compiler::simd {
 
 /// A buffer up to this size is copied whole.
 inline constexpr std::uint64_t kMaxTallyBytes = 64 << 10;
-/// Of a larger one, the copy is a cache with this many entries, which their tags follow.
+/// Of a larger one, the copy is a cache with this many entries, which their tags and one more line follow.
 inline constexpr std::uint32_t kTallyEntries = 4096;
 /// An entry is for the updates that start in one cache line. Those of several fields may reach into the next.
 inline constexpr std::uint32_t kTallyEntryBytes = 128;
@@ -19,6 +19,7 @@ struct Tally {
   std::uint32_t slot;
   /// How the copy is merged into the buffer.
   llvm::AtomicRMWInst::BinOp operation;
+  Reduction reduction;
   /// What an element of the copy starts as.
   llvm::Constant* identity;
   /// The copy's offset in the scratch memory. It lasts from one workgroup to the next.
