@@ -104,6 +104,15 @@ def test_the_archive_works_from_any_folder_and_without_its_compiler(tmp_path):
     assert run("consumer/precompiled") == "9 1 4 "
 
 
+def test_the_cpp_tutorial_works_as_written(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    run("cmake", "--install", BUILD, "--prefix", tmp_path / ".local")
+    blocks = re.findall(r"^```(\S+)\n(.*?)^```", (ROOT / "docs/tutorials/cpp.md").read_text(), re.MULTILINE | re.DOTALL)
+    (_, frame), (_, command), *pieces = blocks
+    Path("app.cpp").write_text(frame.replace("main() {", "main() {" + "".join(code for _, code in pieces)))
+    assert run("sh", "-c", command) == ""
+
+
 def test_missing_packages_are_named():
     done = attempt(*without(SYSTEM_LLVM), "cmake", "-G", "Ninja", "-S", ROOT, "-B", "build")
     assert re.search(r"apt-get install.*llvm-22-dev.*liblld-22-dev", done.stdout, re.DOTALL)
