@@ -85,13 +85,13 @@ class Aggregates:
             total = total % 2**64 if unsigned else (total + 2**63) % 2**64 - 2**63
         lows = [part.min for part in filled if part.min is not None]
         highs = [part.max for part in filled if part.max is not None]
-        shares = [part.mean * (part.count / rows) for part in filled if part.mean is not None]
+        weighted = [part.mean * part.count for part in filled if part.mean is not None]
         return Aggregates(
             rows,
             total,
             builtins.min(lows, key=lambda low: (low != low, low), default=None),
             builtins.max(highs, key=lambda high: (high == high, high), default=None),
-            builtins.sum(shares) if shares else None,
+            builtins.sum(weighted) / rows if weighted else None,
             unsigned,
         )
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from lanewise import _core
 from lanewise._core import Scalar, Type
@@ -46,6 +46,15 @@ def dtype_of_scalar(scalar: Scalar) -> DType:
 def native(dtype: DType) -> DType:
     """The same in this machine's byte order."""
     return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def total_type(asked: DTypeLike | None, items: DType) -> DType:
+    """Unless a type is asked for, booleans and integers of under 32 bits widen to 64, as in NumPy."""
+    if asked is not None:
+        return np.dtype(asked)
+    if items.kind in "biu" and items.itemsize < 4:
+        return np.dtype(np.uint64 if items.kind == "u" else np.int64)
+    return native(items)
 
 
 @cache

@@ -14,7 +14,7 @@ from lanewise import _core
 from lanewise._buffer import Buffer, empty
 from lanewise._call import Call, Counted, View, Where, room_for, short_cut
 from lanewise._devices import resolve
-from lanewise._dtypes import DType
+from lanewise._dtypes import DType, total_type
 from lanewise._errors import ArgumentError, ArgumentTypeError
 from lanewise._interchange import Data, is_ready
 
@@ -35,13 +35,6 @@ def _operator(op: str, identity: float | None, constants: Constants) -> _core.Op
 
 def _or(dtype: DTypeLike | None, view: View) -> DType:
     return view.dtype if dtype is None else np.dtype(dtype)
-
-
-def _total_type(dtype: DTypeLike | None, view: View) -> DType:
-    """Booleans and integers of under 32 bits widen to 64, as in NumPy."""
-    if dtype is None and view.dtype.kind in "biu" and view.dtype.itemsize < 4:
-        return np.dtype(np.uint64 if view.dtype.kind == "u" else np.int64)
-    return _or(dtype, view)
 
 
 def _require_flat(name: str, view: View) -> None:
@@ -138,7 +131,7 @@ def reduce(
         return _core.plain_sum(x)
     call = Call(where, x)
     (a,) = call.inputs
-    result = call.number(_total_type(dtype, a), out)
+    result = call.number(total_type(dtype, a.dtype), out)
     _core.reduce(call.place, a, result, _operator(op, identity, constants), _expression(transform, constants))
     return call.finish_number(result, out)
 
@@ -180,7 +173,7 @@ def _scan(x: Data, op: str, exclusive: bool, options: ScanOptions) -> Any:
     operator = _operator(op, options.pop("identity", None), options.pop("constants", None))
     call = Call(options, x, heads)
     a, starts = call.inputs
-    result = call.output(out, (a.size,), _total_type(dtype, a))
+    result = call.output(out, (a.size,), total_type(dtype, a.dtype))
     _core.scan(call.place, a, result, exclusive, operator, initial, starts)
     return call.finish(result, out)
 

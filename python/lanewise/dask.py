@@ -21,7 +21,7 @@ from numpy.typing import DTypeLike
 
 import lanewise as lw
 from lanewise._aggregates import Aggregates, Name, Options
-from lanewise._dtypes import Array, DType
+from lanewise._dtypes import Array, DType, total_type
 from lanewise._kernel import Recipe
 
 __all__ = [
@@ -132,14 +132,20 @@ def reduce(
     """As `lanewise.reduce`. Items are combined in order, so the operator need not be commutative."""
     options = {"identity": identity, "constants": constants}
     in_order = x if op in ("sum", "min", "max") else x.ravel()
-    totals = _chunk_totals(in_order, op, np.dtype(x.dtype if dtype is None else dtype), options)
+    totals = _chunk_totals(in_order, op, total_type(dtype, x.dtype), options)
     result: Delayed = delayed(_reduce_totals)(totals, op, options)
     return result
 
 
-def _carries(totals: list[Array], op: str, initial: float | None, options: dict[str, Any]) -> list[Any]:
+def _carries(
+    totals: list[Array], scan: Callable[..., Array], op: str, initial: float | None, options: dict[str, Any]
+) -> list[Any]:
     """What comes before each chunk."""
-    running = [initial, *lw.inclusive_scan(np.concatenate(totals), op, initial=initial, **options).tolist()]
+    # An exclusive scan needs one item more to give the last total.
+    padded = np.concatenate([*totals, np.zeros(1, totals[0].dtype)])
+    running = scan(padded, op, initial=initial, **options).tolist()
+    if scan is lw.inclusive_scan:
+        running.insert(0, initial)
     return [running[before] for before in itertools.accumulate((total.size for total in totals[:-1]), initial=0)]
 
 
@@ -157,9 +163,9 @@ def _scan(
     dtype: DTypeLike | None = None,
     constants: Any = None,
 ) -> da.Array:
-    flat, item = x.ravel(), np.dtype(x.dtype if dtype is None else dtype)
+    flat, item = x.ravel(), total_type(dtype, x.dtype)
     options = {"identity": identity, "constants": constants}
-    carries = delayed(_carries)(_chunk_totals(flat, op, item, options), op, initial, options)
+    carries = delayed(_carries)(_chunk_totals(flat, op, item, options), scan, op, initial, options)
     parts = [
         da.from_delayed(delayed(_scan_chunk)(chunk, carries[index], scan, op, options | {"dtype": item}), (size,), item)
         for index, (chunk, size) in enumerate(zip(flat.to_delayed(), flat.chunks[0], strict=True))

@@ -1,3 +1,4 @@
+import itertools
 import math
 import os
 import shutil
@@ -57,6 +58,18 @@ def test_reduce_and_scan(client):
     assert_array_equal(ld.inclusive_scan(x, "max"), np.maximum.accumulate(X.ravel()))
     assert_array_equal(ld.exclusive_scan(x), X.cumsum() - X.ravel())
     assert_array_equal(ld.exclusive_scan(x, initial=5), X.cumsum() - X.ravel() + 5)
+
+
+@pytest.mark.parametrize(
+    "whole",
+    [np.full(9, 100, "i1"), np.ones(9, bool), np.arange(9, dtype=">i4"), np.float32([np.nan] * 4 + [1, 2, -1, 5, 3])],
+)
+def test_chunks_give_what_the_whole_does(whole):
+    x = da.from_array(whole, chunks=4)
+    for name, op in itertools.product(("reduce", "inclusive_scan", "exclusive_scan"), ("sum", "max")):
+        found = getattr(ld, name)(x, op).compute(scheduler="sync")
+        assert_array_equal(found, getattr(lw, name)(whole, op), strict=True)
+    assert_array_equal(ld.aggregate(x).compute(scheduler="sync").mean, lw.mean(whole))
 
 
 def test_aggregates_of_arrays_and_parquet(client, tmp_path):
