@@ -16,7 +16,6 @@ namespace lanewise::primitives::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr std::size_t kTileBytes = 64 << 10;
 /// An output this large would only push other data out of the caches.
 constexpr std::size_t kStreamedBytes = 16 << 20;
 
@@ -27,8 +26,9 @@ class Scanner {
   using Vec = hn::Vec<decltype(d)>;
   using Limits = std::numeric_limits<T>;
 
-  static constexpr std::size_t kTile = kTileBytes / sizeof(T);
   static constexpr bool kRounds = std::is_floating_point_v<T> && kOp == Operator::Sum;
+  /// Threads wait less for each other with long tiles, but within one a float sum rounds at every vector.
+  static constexpr std::size_t kTile = ((kRounds ? 64 : 160) << 10) / sizeof(T);
 
   static constexpr T kIdentity = kOp == Operator::Sum    ? static_cast<T>(-0.0)
                                  : Limits::has_quiet_NaN ? Limits::quiet_NaN()

@@ -118,7 +118,7 @@ void check_scans(std::vector<T> items) {
 TEST(CpuPrimitives, ScanAndReduceAcrossTiles) {
   check_scans(make<std::uint32_t>(kShapes.at("random"), 100'003));
   check_scans(make<std::uint64_t>(kShapes.at("random"), 70'001));
-  check_scans(make<std::int32_t>(kShapes.at("falling"), 3 * 16'384 - 2));
+  check_scans(make<std::int32_t>(kShapes.at("falling"), 5 * 40'960 - 2));
   const auto small = [](auto& random, auto) { return bits_of(static_cast<float>(random() % 99) - 49); };
   check_scans(make<float>(small, 100'003));
 }
