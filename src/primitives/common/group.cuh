@@ -1,7 +1,4 @@
 // What a warp, and a workgroup of THREADS threads, compute together. Every thread takes part.
-#ifndef STREAMS
-#define STREAMS ON_GPU
-#endif
 constexpr u32 kThreads = THREADS;
 constexpr u32 kWarps = kThreads / kWarp;
 
@@ -35,13 +32,13 @@ DEVICE void store_relaxed(T* to, T value) {
 /// Accesses to data that this kernel will not touch again, and that a GPU's cache may therefore drop first.
 template <class T>
 DEVICE T load_once(const T* from) {
-  if constexpr (STREAMS) return __builtin_nontemporal_load(from);
+  if constexpr (ON_GPU) return __builtin_nontemporal_load(from);
   return *from;
 }
 
 template <class T>
 DEVICE void store_once(T* to, T value) {
-  if constexpr (STREAMS) return __builtin_nontemporal_store(value, to);
+  if constexpr (ON_GPU) return __builtin_nontemporal_store(value, to);
   *to = value;
 }
 

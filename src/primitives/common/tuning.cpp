@@ -20,15 +20,24 @@ constexpr Tuning kLargeCuda{
 };
 
 /// Vulkan cannot be told how many registers to use, and gives a multiprocessor only about 100 KiB of shared memory.
+/// These shapes leave room for two workgroups with the registers that the driver takes.
 constexpr Tuning kLargeVulkan{
     .map = {256, 16, 1},
-    .reduce = {256, 32, 4},
+    .reduce = {512, 32, 2},
     .scan = {128, 64, 4, 44},
     .rich_scan = {256, 16, 2},
-    .select = {128, 32, 4, 32},
+    .select = {256, 48, 2, 40},
     .histogram = {512, 16, 1},
-    .sort32 = {.cut = {512, 16, 2}, .scatter = {256, 32, 2}, .finish = {512, 15, 2}, .easy = {512, 15, 2}},
-    .sort64 = {.cut = {512, 12, 2}, .scatter = {256, 24, 2}, .finish = {512, 15, 2}, .easy = {256, 31, 2}},
+    .sort32 = {.cut = {512, 16, 2},
+               .scatter = {256, 32, 2},
+               .finish = {512, 15, 2},
+               .easy = {384, 15, 2},
+               .most_mixed_buckets = 264},
+    .sort64 = {.cut = {512, 8, 2},
+               .scatter = {256, 16, 2},
+               .finish = {512, 15, 2},
+               .easy = {320, 15, 2},
+               .most_mixed_buckets = 264},
 };
 
 /// Fits in 24 KiB, and compiles quickly.

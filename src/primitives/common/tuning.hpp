@@ -42,7 +42,7 @@ struct SortTuning {
   /// Up to this many tiles of `finish`, merging them takes fewer launches and less time than cutting.
   std::uint32_t most_merged_tiles = 18;
   /// A small sort is quickest with small buckets, about this many, for all the multiprocessors.
-  std::uint32_t least_buckets = 128;
+  std::uint32_t least_buckets = 256;
   /// With more buckets than this, the easy ones get a kernel of their own.
   std::uint32_t most_mixed_buckets = 1056;
 };

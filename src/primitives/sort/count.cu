@@ -19,7 +19,7 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
     const Part part(chunk, tile);
     const Share share(part.size);
     Key own[kItems];
-    share.load(own, keys + part.begin);
+    share.load<true>(own, keys + part.begin);
     u32 buckets[kItems];
     classifier.classify(own, {flip, mask}, buckets);
     if (part.size == kCapacity) {

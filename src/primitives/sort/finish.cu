@@ -34,7 +34,7 @@ DEVICE void sort_bucket(WordMemory& memory, const Bucket& bucket, bool from_spar
     Arrays from = bucket.in(in_spare);
     if (BY_INDEX) from.keys = bucket.indexed_keys;
     for (Offset place = threadIdx.x; place < size; place += kThreads) {
-      merge_item(from, bucket.in(!in_spare), size, run, 1 << kWayBits, place, order);
+      merge_item<(1 << kWayBits) - 1>(from, bucket.in(!in_spare), size, run, 1 << kWayBits, place, order);
     }
     __syncthreads();
   }

@@ -81,10 +81,10 @@ class Share {
   }
 
   /// The other items are 0.
-  template <class T>
+  template <bool kIsLastUse = false, class T>
   DEVICE void load(T (&items)[kItems], const T* from) const {
     EACH_ITEM items[item] = 0;
-    each([&](u32 item) { items[item] = load_once(&in(from, item)); });
+    each([&](u32 item) { items[item] = kIsLastUse ? load_once(&in(from, item)) : +in(from, item); });
   }
 
   template <class T>

@@ -43,7 +43,6 @@ SortTuning tuning_for_size(const Tuning& tuning, bool is_wide, std::uint64_t siz
   if (size <= std::uint64_t{small_capacity} * small_capacity / 24 && sort.finish.items > kFewFinishItems) {
     sort.finish.items = kFewFinishItems;
     sort.most_merged_tiles = sort.most_merged_tiles * 3 / 2;
-    sort.least_buckets *= 2;
   }
   return sort;
 }

@@ -3,9 +3,9 @@
 #include "sort/keys.cuh"
 
 /// `from` holds `size` items in sorted runs of `run`, and each `ways` of those become one. Moves the item at `place`.
-/// With BY_INDEX only values move, and `from.keys` is the array that they index.
+/// With BY_INDEX only values move, and `from.keys` is the array that they index. It searches `kAtOnce` runs at a time.
+template <u32 kAtOnce>
 DEVICE void merge_item(Arrays from, Arrays to, Offset size, Offset run, u32 ways, Offset place, Order order) {
-  constexpr u32 kAtOnce = 4;
   const auto key_at = [&](Offset index) { return from.keys[BY_INDEX ? from.values[index] : index]; };
   const Key key = key_at(place);
   const Key number = order(key);

@@ -121,7 +121,7 @@ template <class T>
 DEVICE void permute_tile(const T* from, T* to, u32 size, const u32 (&sources)[kItems], u32* shared) {
   const Share share(size);
   T items[kItems];
-  share.load(items, from);
+  share.load<true>(items, from);
   __syncthreads();
   share.exchange<false>(items, shared, [&](u32 item) { return sources[item]; });
   Share(size).store(items, to);
