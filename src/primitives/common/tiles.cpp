@@ -52,10 +52,11 @@ class ChainPool {
 }  // namespace
 
 KernelSpec spec_for(const Call& call, std::string_view file, GroupShape shape) {
-  KernelSpec spec{.file = file, .faults = tuning_of(call.device()).faults};
+  const Tuning& tuning = tuning_of(call.device());
+  KernelSpec spec{.file = file, .faults = tuning.faults};
   spec.prelude.reserve(1024);
   spec.define("THREADS", shape.threads).define("GROUPS", shape.groups);
-  spec.define("PREFETCH_BYTES", tuning_of(call.device()).prefetch_bytes);
+  spec.define("PREFETCH_BYTES", tuning.prefetch_bytes);
   return spec;
 }
 
@@ -89,7 +90,7 @@ TiledKernel::TiledKernel(Call& call, std::string_view file, GroupShape shape, co
   tiles_ = std::max<std::uint64_t>((count.most() + tile_size_ - 1) / tile_size_, 1);
 }
 
-void TiledKernel::run_chained(std::size_t state_bytes, std::vector<Argument> arguments) {
+void TiledKernel::run_chained(std::size_t state_bytes, std::initializer_list<Argument> given) {
   const Tuning& tuning = tuning_of(call_.device());
   spec.define("TILE_ORDER", static_cast<int>(tuning.tile_order)).define("PATIENCE", tuning.patience);
   const Kernel kernel = call_.kernel(spec);
@@ -99,6 +100,9 @@ void TiledKernel::run_chained(std::size_t state_bytes, std::vector<Argument> arg
   ChainMemory memory =
       call_.is_recorded() ? ChainMemory{call_.scratch(Scalar::U64, words)} : pool.take(call_.device(), words);
   if (call_.is_recorded()) call_.clear(memory.words);
+  std::vector<Argument> arguments;
+  arguments.reserve(given.size() + 2);
+  arguments.assign(given);
   arguments.emplace_back(memory.words);
   arguments.emplace_back(++memory.epoch);
   memory.last_use = call_.run(kernel, grid(tiles_), Arguments(arguments));

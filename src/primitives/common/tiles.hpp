@@ -28,8 +28,8 @@ class TiledKernel {
   std::uint32_t tile_size() const { return tile_size_; }
   Grid grid(std::uint64_t groups) const { return lanewise::groups(groups).block(threads_); }
 
-  /// For a kernel with a `Chain` of states of that size, whose words and epoch follow `arguments`.
-  void run_chained(std::size_t state_bytes, std::vector<Argument> arguments);
+  /// For a kernel with a `Chain` of states of that size, whose words and epoch follow the `given` arguments.
+  void run_chained(std::size_t state_bytes, std::initializer_list<Argument> given);
 
   KernelSpec spec;
 
