@@ -15,8 +15,8 @@ constexpr unsigned kWordBytes = 4;
 struct Makeup {
   /// Nothing but arithmetic on ids and shared values.
   bool is_computed = true;
-  /// A product with a stride that is known only at run time. A tensor's innermost one is most often 1.
-  bool has_stride = false;
+  /// Products with strides that are known only at run time. A tensor's innermost one is most often 1.
+  unsigned strides = 0;
   /// The shared operand of an `xor`, as in a sorting network or a butterfly; may be null.
   Value* flip = nullptr;
 };
@@ -33,7 +33,7 @@ Makeup makeup_of(const Shapes& shapes, Value* address) {
     }
     for (Value* operand : step->operand_values()) {
       if (!shapes.is_uniform(operand) || !step->getType()->isIntegerTy() || step->getType()->isIntegerTy(1)) continue;
-      makeup.has_stride |= step->getOpcode() == Instruction::Mul && !isa<Constant>(operand);
+      makeup.strides += step->getOpcode() == Instruction::Mul && !isa<Constant>(operand);
       if (step->getOpcode() == Instruction::Xor) makeup.flip = operand;
     }
     append_range(pending, inputs_of(*step));
@@ -195,9 +195,9 @@ ValueList write_if_near(Gang& gang, Values& values, const Access& access, Value*
   NearLanes near(gang, values, access, lanes);
   if (near.can_permute() && makeup.is_computed) {
     if (makeup.flip != nullptr) return near.if_consecutive(makeup.flip, otherwise);
-    if (access.is_load()) return near.load_if_in_windows(otherwise);
+    if (access.is_load() && makeup.strides <= 1) return near.load_if_in_windows(otherwise);
   }
-  return makeup.has_stride ? near.if_consecutive(nullptr, otherwise) : otherwise();
+  return makeup.strides != 0 ? near.if_consecutive(nullptr, otherwise) : otherwise();
 }
 
 }  // namespace lanewise::compiler::simd

@@ -1,5 +1,8 @@
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/PatternMatch.h>
+#include <llvm/IR/ProfDataUtils.h>
 
 #include <bit>
 
@@ -20,8 +23,9 @@ constexpr unsigned kMaxQuadrupledSize = 200;
 /// Plain arithmetic is cheap to compile, so a kernel with few accesses may be larger.
 constexpr unsigned kMaxArithmeticSize = 1600;
 constexpr int kFewAccesses = 32;
-/// A chain of this many operations is more than a processor can overlap with the next gang's.
-constexpr unsigned kLongChain = 128;
+/// A chain of this many cycles is more than a processor can overlap with the next gang's.
+constexpr unsigned kLongChain = 100;
+constexpr unsigned kMaxChainSize = 800;
 
 /// Older CUDA code relies on a warp's moving in step, and marks that with `volatile`.
 bool needs_whole_subgroup(Instruction& instruction) {
@@ -50,16 +54,50 @@ bool is_small(Function& entry) {
   return entry.getInstructionCount() <= (accesses <= kFewAccesses ? kMaxArithmeticSize : kMaxDoubledSize);
 }
 
-/// Whether most of a block's work waits on the step before, as in a hash.
-bool is_long_chain(const BasicBlock& block) {
-  DenseMap<const Value*, unsigned> depths;
+/// Roughly, in cycles, for a vector.
+unsigned latency_of(const Instruction& value) {
+  if (isa<PHINode, BitCastInst>(value) || value.getType()->isPointerTy()) return 0;
+  if (value.isIntDivRem() && !isa<Constant>(value.getOperand(1))) return 24;
+  if (value.getOpcode() == Instruction::FDiv ||
+      PatternMatch::match(&value, PatternMatch::m_Sqrt(PatternMatch::m_Value())))
+    return 12;
+  return value.getType()->isFloatingPointTy() ? 4 : 2;
+}
+
+/// Whether a branch's weights mark the block as rare, as for the sine of a huge angle.
+bool is_rare(const BasicBlock& block) {
+  const BasicBlock* before = block.getSinglePredecessor();
+  SmallVector<std::uint32_t, 2> weights;
+  if (before == nullptr || !extractBranchWeights(*before->getTerminator(), weights) || weights.size() != 2)
+    return false;
+  const unsigned side = before->getTerminator()->getSuccessor(0) == &block ? 0 : 1;
+  return weights[side] < weights[1 - side];
+}
+
+/// Whether most of the work waits on the step before, as in a hash or a polynomial.
+bool is_long_chain(Function& entry) {
+  const ValueSet own = derived_from_ids(entry);
+  DenseMap<const Value*, unsigned> ready;
   unsigned longest = 0;
-  for (const Instruction& value : make_range(block.getFirstNonPHIIt(), block.end())) {
-    unsigned depth = 0;
-    for (const Value* operand : value.operands()) depth = std::max(depth, depths.lookup(operand));
-    longest = std::max(longest, depths[&value] = depth + 1);
+  for (const BasicBlock* block : ReversePostOrderTraversal<Function*>(&entry)) {
+    if (is_rare(*block)) continue;
+    for (const Instruction& value : *block) {
+      if (!own.contains(&value)) continue;
+      unsigned start = 0;
+      for (const Value* operand : value.operands()) start = std::max(start, ready.lookup(operand));
+      longest = std::max(longest, ready[&value] = start + latency_of(value));
+    }
   }
-  return longest >= kLongChain && 2 * longest >= block.size();
+  return longest >= std::max(kLongChain, ready.size() * 3 / 4);
+}
+
+/// Whether each trip's address rests on what the last one loaded, and all lanes take as many, as in a binary search.
+bool is_search(const Loop& loop, const ValueSet& own) {
+  const BasicBlock* last = loop.getExitingBlock();
+  if (last == nullptr || own.contains(last->getTerminator())) return false;
+  return any_of(*loop.getHeader(), [&](Instruction& load) {
+    return isa<LoadInst>(load) && own.contains(&load) && derived_from({&load}).contains(load.getOperand(0));
+  });
 }
 
 /// The scalar work weighs most on short vectors. And a short loop that carries a few floats waits on each trip for the
@@ -73,14 +111,15 @@ bool wants_four_vectors(KernelForm& kernel, const VectorIsa& isa) {
   const unsigned width = 4 * isa.words();
   const bool rows_fit = size->x % width == 0 || (width % size->x == 0 && size->x >= isa.words());
   if (!rows_fit || size->volume() % width != 0) return false;
-  if (any_of(entry, is_long_chain)) return true;
-  if (entry.getInstructionCount() > kMaxQuadrupledSize) return false;
+  const ValueSet own = derived_from_ids(entry);
   const DominatorTree dominators(entry);
   const LoopInfo loops(dominators);
-  return any_of(loops.getLoopsInPreorder(), [](const Loop* loop) {
-    return loop->isInnermost() &&
-           any_of(loop->getHeader()->phis(), [](const PHINode& phi) { return phi.getType()->isFloatTy(); });
-  });
+  const auto waits = [&](const Loop* loop) {
+    const auto is_float = [](const PHINode& phi) { return phi.getType()->isFloatTy(); };
+    return loop->isInnermost() && (any_of(loop->getHeader()->phis(), is_float) || is_search(*loop, own));
+  };
+  return (entry.getInstructionCount() <= kMaxQuadrupledSize && any_of(loops.getLoopsInPreorder(), waits)) ||
+         (entry.getInstructionCount() <= kMaxChainSize && is_long_chain(entry));
 }
 
 }  // namespace
