@@ -1,5 +1,4 @@
-// A reduction in one launch and in tree order. Items become `Value`s. With FINDS_INDEX the result is where the extreme
-// is.
+// A reduction in one launch and in tree order. With FINDS_INDEX the result is where the extreme is.
 #include "common/tile_scan.cuh"
 
 template <class T>
@@ -19,12 +18,26 @@ struct IndexOfExtreme {
   DEVICE static u64 lower(State state) { return state.index; }
 };
 
-/// Only thread 0 gets the result.
-template <class Algebra, class StateAt>
-DEVICE auto reduce_tile(const Algebra& algebra, const StateAt& state_at) {
-  using State = typename Algebra::State;
+/// Gives lane 0 the first extreme of the warp's rows. A thread's own items come in order, so they need no test for ties.
+template <class T, class ValueAt>
+DEVICE auto warp_extreme(const IndexOfExtreme<T>& algebra, Stretch stretch, const ValueAt& value_at) {
+  auto own = algebra.identity();
+  u32 place = 0;
+  EACH_ROW EACH_COLUMN {
+    if (!stretch.holds(row, column)) continue;
+    const T value = value_at(row, column);
+    const bool is_better = row + column == 0 || IndexOfExtreme<T>::Order::prefers_second(own.value, value);
+    own.value = is_better ? value : own.value;
+    place = is_better ? row * kVector + column : place;
+  }
+  if (stretch.holds(0, 0)) own.index = stretch.index_of(place / kVector, place % kVector);
+  return warp_reduce(own, algebra);
+}
+
+/// Takes each warp's total from its lane 0. Only thread 0 gets the result.
+template <class Algebra, class State>
+DEVICE State tile_total(const Algebra& algebra, State total) {
   __shared__ State warp_totals[kWarps];
-  State total = warp_total<kRows, OPERATOR != 3>(algebra, state_at);
   if (lane() == 0) warp_totals[warp()] = total;
   meet();
   if (warp() == 0) total = fold<kWarps>(algebra, [&](u32 other) { return warp_totals[other]; });
@@ -35,12 +48,9 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
     reduce(const In* in, Out* out, u64 size, const Count* count, Transform transform, Combine combine, Out if_empty,
            u64* chain_words, u32 epoch) {
 #if FINDS_INDEX
-  using Value = decltype(+transform(In(), i64()));
-  IndexOfExtreme<Value> algebra;
-  const auto lift = [](Value value, u64 index) { return decltype(algebra)::State{value, index}; };
+  IndexOfExtreme<decltype(+transform(In(), i64()))> algebra;
 #else
   auto algebra = algebra_of<Out>(combine);
-  const auto lift = [](auto value, u64) { return decltype(algebra)::lift(Out(value)); };
 #endif
   const Chain chain(algebra, chain_words, epoch);
   const u64 items = item_count(size, count);
@@ -53,11 +63,17 @@ __global__ void __launch_bounds__(THREADS, GROUPS)
     const Stretch stretch(tile, items);
     Rows<In> values;
     values.load(in, stretch);
-    return total = reduce_tile(algebra, [&](u32 row, u32 column) {
-             const u64 index = stretch.index_of(row, column);
-             if (!stretch.holds(row, column)) return algebra.identity();
-             return lift(transform(values.at[row][column], i64(index)), index);
-           });
+    const auto value_at = [&](u32 row, u32 column) {
+      return transform(values.at[row][column], i64(stretch.index_of(row, column)));
+    };
+#if FINDS_INDEX
+    total = warp_extreme(algebra, stretch, value_at);
+#else
+    total = warp_total<kRows, OPERATOR != 3>(algebra, [&](u32 row, u32 column) {
+      return stretch.holds(row, column) ? algebra.lift(Out(value_at(row, column))) : algebra.identity();
+    });
+#endif
+    return total = tile_total(algebra, total);
   });
   if (is_last && threadIdx.x == 0) *out = items == 0 ? if_empty : Out(algebra.lower(algebra(earlier, total)));
 }
