@@ -18,7 +18,7 @@ struct IndexOfExtreme {
   DEVICE static u64 lower(State state) { return state.index; }
 };
 
-/// Gives lane 0 the first extreme of the warp's rows. A thread's own items come in order, so they need no test for ties.
+/// Gives lane 0 the first extreme of the warp's rows. A thread's own items come in order, so ties need no test.
 template <class T, class ValueAt>
 DEVICE auto warp_extreme(const IndexOfExtreme<T>& algebra, Stretch stretch, const ValueAt& value_at) {
   auto own = algebra.identity();
