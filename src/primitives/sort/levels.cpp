@@ -38,9 +38,11 @@ SortTuning tuning_for_size(const Tuning& tuning, bool is_wide, std::uint64_t siz
   if (size > tuning.small_size / 4) return sort;
   sort.cut.items = std::min(sort.cut.items, kFewCutItems);
   sort.scatter = sort.cut;
-  // The sample, too, must fit in a tile.
   const std::uint32_t small_capacity = sort.finish.threads * kFewFinishItems;
-  if (size <= std::uint64_t{small_capacity} * small_capacity / 24 && sort.finish.items > kFewFinishItems) {
+  const bool saves_a_launch = size > small_capacity && size <= sort.finish.capacity();
+  // The sample, too, must fit in a tile.
+  if (!saves_a_launch && size <= std::uint64_t{small_capacity} * small_capacity / 24 &&
+      sort.finish.items > kFewFinishItems) {
     sort.finish.items = kFewFinishItems;
     sort.most_merged_tiles = sort.most_merged_tiles * 3 / 2;
   }

@@ -134,7 +134,7 @@ TEST_P(Sort, NarrowKeysOfEveryDistribution) {
 TEST_P(Sort, SmallSortsTakeSmallTiles) {
   SKIP_TO_SAVE_TIME();
   tuning().small_size = primitives::Tuning().small_size;
-  check_every_distribution<u32>({2561, 65'536, 262'144, 300'000});
+  check_every_distribution<u32>({2560, 7681, 65'536, 262'144, 300'000});
 }
 
 TEST_P(Sort, FourMillionPairs) { check_pairs<u32>(kLarge, kDistributions[0].second); }
