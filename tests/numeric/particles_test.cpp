@@ -121,6 +121,32 @@ TEST_P(Particles, MayCrowdIntoAFewCells) {
   }
 }
 
+TEST_P(Particles, FillManyTilesInAnyOrder) {
+  // A lattice, whose sums are exact. On a GPU it has more tiles than a workgroup gathers at once.
+  const std::size_t side = device().info().is_gpu ? 170 : 30;
+  const std::size_t count = side * side * side;
+  for (const std::size_t step : {1, 7919}) {
+    std::vector<float> positions;
+    std::vector<float> expected(count, 1);
+    for (std::size_t i = 0; i < count; ++i) {
+      std::size_t inner = 0;
+      std::size_t pairs = 0;
+      for (std::size_t axis = 0, rest = i * step % count; axis < 3; ++axis, rest /= side) {
+        const std::size_t ways = rest % side == 0 || rest % side == side - 1 ? 1 : 2;
+        positions.push_back(static_cast<float>(rest % side));
+        pairs += inner * ways;
+        inner += ways;
+      }
+      const std::size_t corners = 1 << (inner - 3);
+      expected[i] += static_cast<float>(9 * inner + 4 * pairs + corners) / 16;
+    }
+    const std::vector<float> masses(count, 1);
+    EXPECT_TRUE(sph_density(positions, masses, 2, {.on = device()}) == expected) << step;
+    positions[3 * 20000] = positions.back() = kNan;
+    EXPECT_ERROR(sph_density(positions, masses, 2, {.on = device()}), Argument, "point 20000 ");
+  }
+}
+
 TEST_P(Particles, NeedTheSameMemoryWithAnOutlier) {
   auto positions = random_numbers<float>(3 * 30000, 1);
   const std::size_t bytes = NeighbourGrid(positions, 0.1, {.on = device()}).buffer().size_bytes();

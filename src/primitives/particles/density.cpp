@@ -17,7 +17,8 @@ struct PartyShape {
   std::uint32_t at_once;
 };
 
-constexpr PartyShape kOnGpu{128, 1, 2, 4};
+constexpr PartyShape kOnGpu{128, 1, 4, 3};
+static_assert(kOnGpu.at_once <= GridShape::kSparePoints + 1);
 constexpr PartyShape kOnCpu{16, 16, 1, 2};
 
 /// π times what makes a kernel of unit radius integrate to 1: by `SphKernel` from the second on, then in 2 and in 3
@@ -51,9 +52,12 @@ void sum_densities(Call& call, const GridShape& shape, const AnyBuffer& words, c
   spec.define("SHARERS", party.sharers).define("EACH", party.each).define("AT_ONCE", party.at_once);
   const bool is_normalized = kernel != SphKernel::Quartic;
   const double factor = is_normalized ? kNormalizers[number - 1][shape.dimensions - 2] / std::numbers::pi : 1;
-  call.run(call.kernel(spec), threads(pieces_in(shape.size, party.each)).block(party.threads), words.as({}),
-           points.as({}), out, real_of(shape.type, std::exp2(-std::ilogb(shape.radius) - 1)),
-           real_of(shape.type, factor), is_normalized ? shape.dimensions : 0);
+  // On a GPU, each warp keeps a spare lane.
+  const std::uint32_t spares = call.on_cpu() ? 0 : party.threads / warp_size(call.device());
+  const std::uint64_t count = pieces_in(shape.size, (party.threads - spares) * party.each);
+  call.run(call.kernel(spec), groups(count).block(party.threads), words.as({}), points.as({}), out,
+           real_of(shape.type, std::exp2(-std::ilogb(shape.radius) - 1)), real_of(shape.type, factor),
+           is_normalized ? shape.dimensions : 0);
 }
 
 }  // namespace

@@ -1,8 +1,11 @@
 // A *party* of neighbours in the grid's order searches as one, so each candidate is loaded once for all of them. On a
 // GPU it is the EACH particles of one thread. On the CPU it is a workgroup, whose lanes then never part.
+#include "common/group.cuh"
 #include "particles/points.cuh"
 
 constexpr u32 kParty = EACH * SHARERS;
+/// NVIDIA's Vulkan driver spends an instruction on each negation, so there squares are added and not subtracted.
+constexpr T kSign = ON_GPU && !ON_CUDA ? -1 : 1;
 
 DEVICE T cube(T x) { return x * x * x; }
 
@@ -13,10 +16,16 @@ DEVICE T at_least_zero(T x) { return sizeof(T) == 4 && ON_CUDA ? __saturatef(x) 
 struct Units {
   DEVICE Units(T scale, T own_radius) : scale(scale), radius(own_radius * scale), inverse(1 / radius) {}
 
+  /// What the squared distance leaves of the squared radius, times `kSign`.
+  DEVICE T rest_of_square(T dx, T dy, T dz) const {
+    if (kSign < 0) return fmin(fma(dz, dz, fma(dy, dy, fma(dx, dx, -radius * radius))), T(0));
+    return at_least_zero(radius * radius - dx * dx - dy * dy - dz * dz);
+  }
+
   /// KERNEL is a `lanewise::SphKernel`.
   DEVICE T add_weight(T sum, T mass, T dx, T dy, T dz) const {
     if (KERNEL < 2) {
-      const T rest = at_least_zero(radius * radius - dx * dx - dy * dy - dz * dz);
+      const T rest = rest_of_square(dx, dy, dz);
       return sum + mass * rest * (KERNEL == 0 ? rest : rest * rest);
     }
     const T q = sqrt(dx * dx + dy * dy + dz * dz) * inverse;
@@ -28,7 +37,7 @@ struct Units {
 
   /// What the weights must be divided by.
   DEVICE T excess() const {
-    return KERNEL == 0 ? radius * radius * (radius * radius) : KERNEL == 1 ? cube(radius * radius) : 1;
+    return KERNEL == 0 ? radius * radius * (radius * radius) : KERNEL == 1 ? cube(kSign * radius * radius) : 1;
   }
 
   T scale;
@@ -94,12 +103,18 @@ struct Members {
     }
   }
 
-  DEVICE void meet_all(const Point* from, u32 left, const Units& units) {
+  /// Some lane of a GPU's warp needs every load of the last turn, so there those past the end only lose their mass.
+  DEVICE void meet_all(const Point* from, i32 left, const Units& units) {
 #pragma unroll 1
-    for (; left >= AT_ONCE; left -= AT_ONCE, from += AT_ONCE) {
-      UNROLL for (u32 i = 0; i < AT_ONCE; ++i) meet(load_point(from + i), units);
+    for (; left >= (ON_GPU ? 1 : AT_ONCE); left -= AT_ONCE, from += AT_ONCE) {
+      Point others[AT_ONCE];
+      UNROLL for (i32 i = 0; i < AT_ONCE; ++i) others[i] = load_point(from + i);
+      UNROLL for (i32 i = 0; i < AT_ONCE; ++i) {
+        if (i != 0 && i >= left) others[i].mass = 0;
+        meet(others[i], units);
+      }
     }
-    UNROLL for (u32 i = 0; i < AT_ONCE - 1; ++i) {
+    UNROLL for (i32 i = 0; i < AT_ONCE - 1; ++i) {
       if (i < left) meet(load_point(from + i), units);
     }
   }
@@ -108,11 +123,28 @@ struct Members {
   T sums[EACH];
 };
 
+struct Slots {
+  u32 first;
+  u32 limit;
+};
+
+/// A second turn for one lane would hold up its whole warp. So the warp's last lane has no party of its own, and takes
+/// the rest of the first that straddles.
+DEVICE Slots party_of_lane(const Grid& grid, const Point* points) {
+  const bool is_spare = lane() == kWarp - 1;
+  const u32 first = (global_id_x - global_id_x / kWarp) * EACH;
+  const u32 limit = is_spare ? first : min(first + EACH, grid.size);
+  const u32 end = first < limit ? Company(grid, points, first, limit).end : limit;
+  const u32 rest = warp_min(end < limit ? end : ~0u);
+  if (is_spare && rest != ~0u) return {rest, min(rest - rest % EACH + EACH, grid.size)};
+  return {first, end == rest ? end : limit};
+}
+
 /// Each sum is multiplied by `factor`, and by `1 / h` as often as `powers` says.
-__global__ __launch_bounds__(THREADS) void density(const Grid* grid, const Point* points, T* out, T scale, T factor,
-                                                   u32 powers) {
-  const u32 party = (SHARERS == 1 ? global_id_x : blockIdx.x) * kParty;
-  const u32 limit = min(party + kParty, grid->size);
+__global__ __launch_bounds__(THREADS, 32 / sizeof(T)) void density(const Grid* grid, const Point* points, T* out,
+                                                                   T scale, T factor, u32 powers) {
+  const auto [party, limit] = SHARERS == 1 ? party_of_lane(*grid, points)
+                                           : Slots{blockIdx.x * kParty, min((blockIdx.x + 1) * kParty, grid->size)};
   const u32 own = party + threadIdx.x % SHARERS * EACH;
   const Units units(scale, grid->radius);
   for (u32 first = party; first < limit;) {

@@ -13,63 +13,51 @@ namespace {
 /// With fewer, the rows of one search could overlap.
 constexpr std::uint32_t kFewestBuckets = 1 << 14;
 constexpr std::uint32_t kFewestBinBits = 10;
-/// A workgroup deals at least so many points, and enough to pay for its visit to each bin's counter.
-constexpr std::uint64_t kFewestEach = 4096;
-/// A rank within one workgroup has 16 bits.
-constexpr std::uint64_t kMostEach = 1 << 16;
-constexpr std::uint64_t kArrivalsPerBucket = 2;
+/// A tag has 16 bits for a bucket within its bin.
+constexpr std::uint32_t kMostKeys = 1 << 15;
+constexpr std::uint32_t kArrivalsPerBucket = 2;
 /// The parts of the buffer are found by 32-bit counts of words.
 constexpr std::uint32_t kMaxPoints = 1 << 30;
-constexpr std::uint64_t kSurveysPerMultiprocessor = 4;
-/// At least the size of build.cu's `Box`.
-constexpr std::uint64_t kBoxWords = 20;
+/// What a thread that deals holds in its registers.
+constexpr std::uint32_t kDealtBytes = 128;
+constexpr std::uint32_t kDealThreads = 1024;
+/// The threads that settle on one multiprocessor.
+constexpr std::uint32_t kSettleResident = 2048;
+/// With few points for each thread, the bins that are being settled fit the cache together.
+constexpr std::uint32_t kSettledEach = 2;
+constexpr std::uint32_t kMostStaged = 4096;
+/// The kernels' own variables, beside two words for each thread.
+constexpr std::uint32_t kFixedWords = 512;
 constexpr std::size_t kFirstBadWord = 7;
 
-/// Large bins go to few workgroups at a time, so that their parcels stay in the cache from one reading to the next.
-std::uint32_t threads_of(const Call& call, const GridShape& shape) {
-  const DeviceInfo& info = call.device().info();
-  return info.is_gpu ? std::min(shape.buckets > 1 << 22 ? 1024U : 512U, info.limits.max_threads_per_group) : 128;
-}
-
-/// How many fit into workgroup memory, beside what the scan takes.
-std::uint64_t counters_of(const Device& device) {
-  return device.info().limits.max_workgroup_bytes / sizeof(std::uint32_t) - 256;
-}
-
-/// About one for each point. Workgroup memory must hold a counter for each bin, and for each bucket of one.
-std::uint32_t buckets_for(const Device& device, std::uint64_t size) {
-  const std::uint64_t counters = std::bit_floor(counters_of(device) * 3 / 4);
-  return std::clamp<std::uint64_t>(std::bit_ceil(size), kFewestBuckets, counters * counters);
-}
-
-/// The names are those of build.cu.
+/// The names are those of bins.cuh, deal.cu and settle.cu.
 struct SortPlan {
-  std::uint32_t bin_bits;
-  std::uint32_t bins;
-  std::uint64_t each;
-  std::uint64_t room;
-  /// The workgroups that count and deal, and those that survey.
-  std::uint64_t shares;
-  std::uint64_t surveys;
+  SortPlan(const DeviceInfo& info, Scalar type)
+      : deal_threads(std::bit_floor(std::min(kDealThreads, info.limits.max_threads_per_group))),
+        point_words(size_of(type)),
+        tile(deal_threads * kDealtBytes / 4 / point_words),
+        words(info.limits.max_workgroup_bytes / sizeof(std::uint32_t) - kFixedWords - 2 * deal_threads) {}
+
+  std::uint32_t most_keys() const { return std::min(std::bit_floor(words * 3 / 4), kMostKeys); }
+  /// With more, the table would be larger than the points.
+  std::uint32_t most_bins() const { return std::min(std::bit_floor(words - 4), tile); }
+  std::uint32_t staged() const { return std::min(std::bit_floor(words / (point_words + 1)), kMostStaged); }
+  std::uint32_t bin_bits(std::uint32_t buckets) const {
+    const std::uint32_t balanced = std::max<std::uint32_t>(std::bit_width(buckets) / 2, kFewestBinBits);
+    return std::countr_zero(std::clamp(1U << balanced, buckets / most_bins(), most_keys()));
+  }
+
+  std::uint32_t deal_threads;
+  std::uint32_t point_words;
+  std::uint32_t tile;
+  /// Of workgroup memory.
+  std::uint32_t words;
 };
 
-SortPlan plan_sort(const Device& device, const GridShape& shape) {
-  const std::uint32_t bin_bits = std::max<std::uint32_t>(std::bit_width(shape.buckets) / 2, kFewestBinBits);
-  const std::uint32_t bins = shape.buckets >> bin_bits;
-  const std::uint32_t keys = 1 << bin_bits;
-  const std::uint64_t counters = counters_of(device);
-  const std::uint64_t each = std::min({std::max(std::uint64_t{bins}, kFewestEach), kMostEach, counters - bins});
-  const std::uint64_t shares = std::max<std::uint64_t>(pieces_in(shape.size, each), 1);
-  return {bin_bits, bins,
-          each,     std::min(kArrivalsPerBucket * keys, counters - keys),
-          shares,   std::min(shares, kSurveysPerMultiprocessor * multiprocessors_of(device.info()))};
-}
-
-Kernel build_kernel(const Call& call, const GridShape& shape, std::string_view entry, bool has_masses = false) {
-  KernelSpec spec = kernel_of(call, "particles/build.cu", shape.type, entry);
-  spec.define("THREADS", threads_of(call, shape)).define("DIMENSIONS", shape.dimensions);
-  spec.define("RECORDED", spec.entry == "lay_out" && call.is_recorded()).define("HAS_MASSES", has_masses);
-  return call.kernel(spec);
+/// About one for each point.
+std::uint32_t buckets_for(const Device& device, Scalar type, std::uint32_t size) {
+  const SortPlan plan(device.info(), type);
+  return std::clamp(std::bit_ceil(size), kFewestBuckets, plan.most_keys() * plan.most_bins());
 }
 
 }  // namespace
@@ -88,40 +76,45 @@ GridShape check_positions(const Call& call, Named positions, std::string_view ra
   }
   const std::uint32_t size = count_points(call, positions, dimensions);
   if (size > kMaxPoints) call.refuse(ErrorKind::Argument, "there are {} points, and the limit is {}", size, kMaxPoints);
-  return {type, size, static_cast<std::uint32_t>(dimensions), radius, buckets_for(call.device(), size)};
+  return {type, size, static_cast<std::uint32_t>(dimensions), radius, buckets_for(call.device(), type, size)};
 }
 
 GridShape shape_of(const NeighbourGrid& grid) {
   return {grid.scalar(), static_cast<std::uint32_t>(grid.size()), static_cast<std::uint32_t>(grid.dimensions()),
-          grid.radius(), buckets_for(grid.buffer().device(), grid.size())};
+          grid.radius(), buckets_for(grid.buffer().device(), grid.scalar(), grid.size())};
 }
 
 void build_grid(Call& call, const GridShape& shape, const AnyBuffer& words, const AnyBuffer& positions,
                 const std::optional<AnyBuffer>& masses) {
-  const auto run = [&](std::string_view entry, std::uint64_t count, std::uint64_t counters, const auto&... arguments) {
-    const Grid grid = groups(count).block(threads_of(call, shape)).shared(counters * sizeof(std::uint32_t));
-    call.run(build_kernel(call, shape, entry, masses && entry == "deal"), grid, arguments...);
+  const SortPlan plan(call.device().info(), shape.type);
+  const std::uint32_t bin_bits = plan.bin_bits(shape.buckets);
+  const std::uint32_t bins = shape.buckets >> bin_bits;
+  const std::uint32_t keys = 1 << bin_bits;
+  const std::uint64_t tiles = std::max<std::uint64_t>(pieces_in(shape.size, plan.tile), 1);
+  const auto kernel = [&](std::string_view file, std::uint32_t threads, std::uint32_t resident_threads) {
+    KernelSpec spec = kernel_of(call, file, shape.type);
+    spec.define("THREADS", threads).define("RESIDENT", resident_threads / threads).define("TILE", plan.tile);
+    return spec;
   };
-  const auto [bin_bits, bins, each, room, shares, surveys] = plan_sort(call.device(), shape);
 
   const AnyBuffer head = words.view(0, GridShape::kHeadWords).as({});
-  const AnyBuffer boxes = call.scratch(Scalar::U32, surveys * kBoxWords).as({});
-  // Each bin's size, how much of it has been claimed, and its start.
-  const AnyBuffer tallies = call.scratch(Scalar::U32, 3 * std::size_t{bins});
-  const AnyBuffer sizes = tallies.view(0, bins);
-  const AnyBuffer bin_starts = tallies.view(2 * std::size_t{bins});
-  const AnyBuffer parcels = call.scratch(Scalar::U32, 2 * shape.point_words()).as({});
-  const AnyBuffer spill = call.scratch(Scalar::U32, shape.size);
+  const AnyBuffer table = call.scratch(Scalar::U32, tiles * (bins + 4));
+  const AnyBuffer dealt = call.scratch(Scalar::U32, shape.point_words()).as({});
+  const AnyBuffer tags = call.scratch(Scalar::U32, shape.size);
+  const std::uint32_t deal_words = std::max(bins + 4, plan.staged() * (plan.point_words + 1));
+  KernelSpec deal = kernel("particles/deal.cu", plan.deal_threads, kDealThreads);
+  deal.define("DIMENSIONS", shape.dimensions).define("HAS_MASSES", masses.has_value()).define("STAGED", plan.staged());
+  call.run(call.kernel(deal), groups(tiles).block(plan.deal_threads).shared(deal_words * sizeof(std::uint32_t)),
+           positions, untyped(masses), head, table, dealt, tags, shape.size, shape.buckets, shape.order_word(),
+           shape.points_word(), real_of(shape.type, shape.radius), bin_bits);
 
-  run("survey", surveys, 0, positions, boxes, shape.size, pieces_in(shape.size, surveys));
-  run("lay_out", 1, 0, boxes, head, tallies, bins, surveys, shape.size, shape.buckets, shape.order_word(),
-      shape.points_word(), real_of(shape.type, shape.radius));
-  run("count", shares, bins, head, positions, sizes, each, bin_bits);
-  run("deal", shares, bins + each, head, positions, untyped(masses), sizes, tallies.view(bins, bins), bin_starts,
-      parcels, each, bin_bits);
-  run("settle", bins, (1 << bin_bits) + room, head, bin_starts, parcels, spill,
-      words.view(GridShape::kHeadWords, shape.buckets + 1), words.view(shape.order_word(), shape.size),
-      words.view(shape.points_word()).as({}), bin_bits, room);
+  const std::uint32_t threads = std::min(keys / kSettledEach, plan.deal_threads);
+  const std::uint32_t room = std::min(kArrivalsPerBucket * keys, plan.words - keys);
+  KernelSpec settle = kernel("particles/settle.cu", threads, kSettleResident);
+  settle.define("RECORDED", call.is_recorded());
+  call.run(call.kernel(settle), groups(bins).block(threads).shared((keys + room) * sizeof(std::uint32_t)), table, dealt,
+           tags, call.scratch(Scalar::U32, shape.size), head, words.view(GridShape::kHeadWords, shape.buckets + 1),
+           words.view(shape.order_word(), shape.size), words.view(shape.points_word()).as({}), tiles, bin_bits, room);
 }
 
 void require_finite_positions(const Call& call, const AnyBuffer& words) {
@@ -132,8 +125,8 @@ void require_finite_positions(const Call& call, const AnyBuffer& words) {
 
 AnyBuffer weigh_points(Call& call, const GridShape& shape, const AnyBuffer& words, const AnyBuffer& masses) {
   const AnyBuffer weighed = call.scratch(Scalar::U32, shape.point_words()).as({});
-  call.run(build_kernel(call, shape, "weigh"), threads(shape.size).block(threads_of(call, shape)), words.as({}), masses,
-           weighed);
+  call.run(call.kernel(kernel_of(call, "particles/weigh.cu", shape.type)), threads(shape.size).block(256), words.as({}),
+           masses, weighed);
   return weighed;
 }
 

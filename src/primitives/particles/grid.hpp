@@ -8,6 +8,8 @@ namespace lanewise::primitives {
 /// Checked positions, and where the parts of their grid lie in its buffer. search.cuh describes those.
 struct GridShape {
   static constexpr std::uint32_t kHeadWords = 16;
+  /// The density loads several points at once, and so some past the last.
+  static constexpr std::uint32_t kSparePoints = 2;
 
   Scalar type;
   std::uint32_t size;
@@ -18,7 +20,7 @@ struct GridShape {
   std::uint64_t order_word() const { return kHeadWords + buckets + 4; }
   std::uint64_t points_word() const { return order_word() + pieces_in(size, 4) * 4; }
   /// A point has four numbers, and so as many words as a number has bytes.
-  std::uint64_t point_words() const { return std::uint64_t{size} * size_of(type); }
+  std::uint64_t point_words() const { return (std::uint64_t{size} + kSparePoints) * size_of(type); }
   std::uint64_t words() const { return points_word() + point_words(); }
 };
 
