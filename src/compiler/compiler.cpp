@@ -44,6 +44,7 @@ Program translate_source(const Source& source, const CompileOptions& options) {
   run_pass(*kernel.module, "front_end", [] {});
 
   kernel.faults = options.faults != Faults::Default ? options.faults : is_wgsl ? Faults::Contain : Faults::Report;
+  if (kernel.faults == Faults::Unchecked) kernel.module->addModuleFlag(llvm::Module::Max, "lw.unchecked", 1);
   resolve(kernel);
   llvm::raw_string_ostream stream(kernel.program.code);
   llvm::WriteBitcodeToFile(*kernel.module, stream);

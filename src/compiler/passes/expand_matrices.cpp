@@ -119,8 +119,8 @@ void expand_matrices(KernelForm& kernel, const Target& target) {
   }
   const std::vector<CallInst*> products = calls_to(kernel.entry(), Op::MatrixMultiply);
   const std::optional<Dim3> size = kernel.program.interface.workgroup_size;
-  // A part of a subgroup cannot multiply.
-  const bool can_check = size && size->volume() % 32 == 0;
+  // A part of a subgroup cannot multiply. The check costs a kernel that is all products about a sixth of its speed.
+  const bool can_check = kernel.module->getModuleFlag("lw.unchecked") == nullptr && size && size->volume() % 32 == 0;
   if (target.kind == TargetKind::Spirv && !products.empty() && can_check) check_order(kernel, *products[0]);
 }
 

@@ -105,6 +105,23 @@ struct Line {
   f32 peak;
 };
 
+/// Vulkan does not promise which lane holds which element of a matrix. A warp multiplies A[r][k] = r + 16k by B[k][c] =
+/// c + k; should a driver ever answer otherwise, everything is left to plain arithmetic.
+DEVICE bool matrices_have_known_order() {
+  const f32 line = threadIdx.x % 32 / 4;
+  const f32 pair = threadIdx.x % 4 * 2;
+  const auto a = [&](f32 r, f32 k) { return pack_halves(line + r + 16 * (pair + k), line + r + 16 * (pair + k + 1)); };
+  const auto b = [&](f32 k) { return pack_halves(line + pair + k, line + pair + k + 1); };
+  const auto sums = __lw::matrix_multiply(0, a(0, 0), a(8, 0), a(0, 8), a(8, 8), b(0), b(8), 0, 0, 0, 0);
+  bool is_right = true;
+  UNROLL for (u32 i = 0; i < 4; ++i) {
+    const f32 r = line + i / 2 * 8, c = pair + i % 2;
+    // The sums of k and of its square are 120 and 1240.
+    is_right &= sums[i] == 16 * r * c + 120 * (r + 16 * c) + 16 * 1240;
+  }
+  return __all_sync(~0u, is_right);
+}
+
 template <bool is_left, class Source>
 DEVICE Verdict split_panel(const Source& source, u32 first_line, u32 turns, uint4* panel, f32* unscales) {
   __shared__ u32 shared_largest[kWarps][kPanelLines], shared_counts[kWarps][kPanelLines];
@@ -165,5 +182,7 @@ __global__ __launch_bounds__(SPLIT_THREADS) void split(const f32* a, const f32* 
                                                   turns, panel, unscales + line)
                               : split_panel<false>(slice_of<LinesB>(product, job, b, product.b, product.n),
                                                    within - lines.rows, turns, panel, unscales + line);
-  if (threadIdx.x == 0) verdicts[blockIdx.x] = verdict;
+  if (threadIdx.x >= 32) return;
+  const bool is_usable = ON_CUDA || matrices_have_known_order();
+  if (threadIdx.x == 0) verdicts[blockIdx.x] = is_usable ? verdict : Verdict{__builtin_inff(), 0};
 }

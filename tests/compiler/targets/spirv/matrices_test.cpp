@@ -36,6 +36,9 @@ TEST(SpirvMatrices, UseTheUnitsAfterCheckingTheirOrder) {
   const Binary binary = compiler.generate(source, compiler.translate(source, {}), target, one_warp);
   EXPECT_EQ(count_products(binary), 3);
   EXPECT_THAT(binary.sites.back().detail, testing::HasSubstr("order"));
+  EXPECT_EQ(count_products(
+                compiler.generate(source, compiler.translate(source, {.faults = Faults::Unchecked}), target, one_warp)),
+            2);
   target.set(Feature::MatrixUnits, false);
   EXPECT_EQ(count_products(compile_to_spirv(source, target, one_warp)), 0);
 }
