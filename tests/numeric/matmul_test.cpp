@@ -98,6 +98,11 @@ TEST_P(Matmul, TakesThinAndLongShapesInEveryLayout) {
   }
 }
 
+TEST_P(Matmul, TakesManyTinyProducts) {
+  check<float>({4, 4, 4}, {.batch = 300});
+  check<float>({13, 15, 9}, {.a = {true}, .batch = 70, .beta = 1}, 1);
+}
+
 TEST_P(Matmul, SplitsLargeProductsOfEveryLayout) {
   if (!device().info().has_matrix_units) GTEST_SKIP() << "skipped: the device has no matrix units";
   // Small integers have exact products, which the CPU can check quickly.

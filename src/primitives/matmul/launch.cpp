@@ -32,6 +32,7 @@ class Launcher {
     const AnyBuffer parts = call_.scratch(problem_.type, size * product_.jobs);
     multiply({parts, {product_.n, size}});
     KernelSpec spec = spec_for("matmul/join.cu", plan_.tile, result, /*reads_operands=*/false);
+    spec.define("AT_ONCE", product_.slices <= 4 ? 4 : product_.slices <= 32 ? 8 : 32);
     launch(spec, threads(size * product_.jobs / product_.slices), result, parts);
   }
 
@@ -65,7 +66,15 @@ class Launcher {
     launch(spec, groups(tiles(tile)).block(tile.threads()), to, problem_.a, problem_.b, verdicts);
   }
 
+  void multiply_directly(const Destination& to) {
+    KernelSpec spec = spec_for("matmul/direct.cu", plan_.tile, to, /*reads_operands=*/true);
+    spec.define("THREADS", kDirectThreads).define("SHARERS", plan_.sharers).define("ALONG", plan_.along);
+    launch(spec, groups(pieces_in(tiles(plan_.tile), kDirectThreads / plan_.sharers)).block(kDirectThreads), to,
+           problem_.a, problem_.b);
+  }
+
   void multiply(const Destination& to) {
+    if (plan_.method == Method::Direct) return multiply_directly(to);
     if (!plan_.splits()) return multiply_plainly(plan_.tile, to, nullptr);
     const bool warpgroups = plan_.method == Method::Warpgroups;
     const std::uint64_t lines = split_lines(product_);

@@ -89,6 +89,13 @@ void merge_batch(MatmulProblem& problem) {
   product.jobs = 1;
 }
 
+/// A vector is contiguous however it is described, and needs no stride.
+void straighten_vector(std::uint32_t lines, Strides& strides, bool& contiguous) {
+  if (lines != 1 || (!contiguous && strides.row != 1)) return;
+  contiguous = true;
+  strides.row = 0;
+}
+
 void multiply(const Input& a, const Input& b, const Input& c, MatmulShape shape, const MatmulOptions& options) {
   const Named bias{options.bias, "bias"};
   Call call("matmul", options.on, {{a, "a"}, {b, "b"}, {c, "c"}, bias});
@@ -131,6 +138,8 @@ void multiply(const Input& a, const Input& b, const Input& c, MatmulShape shape,
                         .activation = options.activation,
                         .plain = options.plain};
   merge_batch(problem);
+  straighten_vector(problem.product.m, problem.product.a, problem.a_contiguous);
+  straighten_vector(problem.product.n, problem.product.b, problem.b_contiguous);
   (call.on_cpu() ? multiply_on_cpu : multiply_with_kernels)(call, problem);
   call.finish();
 }

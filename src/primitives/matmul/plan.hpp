@@ -10,7 +10,10 @@ enum class Method : std::uint8_t {
   DoubleUnits,  ///< f64 on Hopper's matrix units.
   Warps,        ///< Split f32, through the matrix operation.
   Warpgroups,   ///< Split f32, through Hopper's `wgmma`.
+  Direct,       ///< No tiles, for thin or tiny products. The tile is then one thread's.
 };
+
+inline constexpr std::uint32_t kDirectThreads = 256;
 
 struct MatmulPlan {
   Method method;
@@ -22,6 +25,9 @@ struct MatmulPlan {
   std::uint32_t split_threads;
   /// An estimate.
   double nanoseconds;
+  /// For a direct product: the threads that share a tile, and whether they are neighbours.
+  std::uint32_t sharers = 1;
+  bool along = false;
 
   bool splits() const { return method == Method::Warps || method == Method::Warpgroups; }
 };
