@@ -48,6 +48,23 @@ TEST_P(Matrices, HaveTheirRowsAndColumnsSummed) {
   EXPECT_EQ(column_sums(std::vector<float>{}, {0, 40}, device()), std::vector<float>(40));
 }
 
+TEST_P(Matrices, RunInABatch) {
+  const auto in = device().zeros<float>(600 * 40);
+  const auto turned = device().zeros<float>(in.size());
+  const auto down = device().zeros<float>(40);
+  const auto across = device().zeros<float>(40);
+  Batch batch = device().batch();
+  transpose(in, turned, {600, 40}, batch);
+  column_sums(in, down, {600, 40}, batch);
+  row_sums(turned, across, {40, 600}, batch);
+  for (const float number : {1.F, 3.F}) {
+    in.fill(number);
+    batch.submit();
+    EXPECT_THAT(down.download(), testing::Each(600 * number));
+    EXPECT_THAT(across.download(), testing::Each(600 * number));
+  }
+}
+
 TEST_P(Matrices, AreCheckedAgainstTheirShape) {
   const auto in = device().zeros<float>(6);
   EXPECT_ERROR(transpose(in, {2, 2}), Argument, "transpose", "6 items", "2 rows of 2");

@@ -74,11 +74,14 @@ class Nearest {
 template <typename T>
 void search(const DistanceProblem& problem, const NearestOutputs& out) {
   constexpr std::size_t kMostRows = 192;
+  constexpr std::size_t kLeastUnitTerms = 1 << 18;
   constexpr std::size_t kColumns = 8 * Nearest<T>::kRun;
   const cpu::Pairs<T> all = pairs_of<T>(problem);
   const cpu::Items indices{*out.indices.element().scalar, data_of(out.indices), out.indices.size()};
   T* distances = data_of<T>(out.distances);
-  const std::size_t rows = std::min(kMostRows, cpu::divide_up(problem.rows, cpu::thread_count()));
+  const std::size_t worthwhile = cpu::divide_up(kLeastUnitTerms, problem.columns * (all.depth + 16));
+  const std::size_t share = std::max(cpu::divide_up(problem.rows, cpu::thread_count()), worthwhile);
+  const std::size_t rows = std::min({kMostRows, share, all.a.count});
   cpu::for_each_unit(cpu::divide_up(problem.rows, rows), [&](std::size_t unit) {
     std::vector<T> block(rows * kColumns);
     cpu::Pairs<T> pairs{all.term, all.a.from(unit * rows, rows), all.b, all.depth, block.data(), kColumns};

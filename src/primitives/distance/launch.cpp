@@ -20,6 +20,9 @@ constexpr std::uint32_t kFewDimensions = 4;
 /// One thread merges the slices of a query, so they are few, and long beside k.
 constexpr std::uint64_t kMaxSlices = 64;
 constexpr std::uint64_t kSliceColumnsPerNeighbour = 64;
+/// Heaps so small are kept in workgroup memory, where there is that much of it.
+constexpr std::uint64_t kMostHeld = 16;
+constexpr std::uint64_t kHoldingBytes = 48 << 10;
 
 const DistanceTiles& tiles_of(const DistanceProblem& problem) { return problem.type == Scalar::F32 ? kF32 : kF64; }
 
@@ -61,12 +64,14 @@ void search_with_kernels(Call& call, const DistanceProblem& problem, const Neare
   const AnyBuffer indices = call.scratch(Scalar::U32, keys.size());
   KernelSpec spec = kernel_for_points(call, "distance/nearest.cu", problem, tile);
   spec.type("Key", key).type("Index", *out.indices.element().scalar);
+  const bool holds = out.k <= kMostHeld && call.device().info().limits.max_workgroup_bytes >= kHoldingBytes;
+  spec.define("HELD", holds ? kMostHeld : 0);
   spec.entry = "search";
   call.run(call.kernel(spec), groups(row_tiles, slices).block(tile.threads()), problem.queries, problem.train, keys,
            indices, problem.rows, problem.columns, problem.dimensions, out.k, slice_columns);
   spec.entry = "finish";
-  call.run(call.kernel(spec), threads(problem.rows).block(64), keys, indices, out.indices, out.distances, problem.rows,
-           out.k, slices);
+  call.run(call.kernel(spec), threads(problem.rows).block(tile.rows), keys, indices, out.indices, out.distances,
+           problem.rows, out.k, slices);
 }
 
 }  // namespace lanewise::primitives

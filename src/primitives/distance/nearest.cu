@@ -43,6 +43,10 @@ struct Heap {
     if (entry.is_before(get(0))) replace_top(entry);
   }
 
+  DEVICE void copy_from(const Heap& other) const {
+    for (u32 place = 0; place < size; ++place) set(place, other.get(place));
+  }
+
   Key* keys;
   u32* indices;
   u32 stride;
@@ -52,6 +56,17 @@ struct Heap {
 DEVICE Heap heap_of(Key* keys, u32* indices, u32 slice, u32 query, u32 queries, u32 k) {
   const u64 first = u64{slice} * k * queries + query;
   return {keys + first, indices + first, queries, k};
+}
+
+/// A heap of up to HELD entries is worked on in workgroup memory, by one of the first TILE_ROWS threads.
+DEVICE Heap working_heap(const Heap& stored) {
+#if HELD == 0
+  return stored;
+#else
+  __shared__ Key keys[HELD * TILE_ROWS];
+  __shared__ u32 indices[HELD * TILE_ROWS];
+  return {keys + threadIdx.x, indices + threadIdx.x, TILE_ROWS, stored.size};
+#endif
 }
 
 __global__ __launch_bounds__(kThreads, RESIDENT) void search(const T* queries, const T* train, Key* keys, u32* indices,
@@ -64,7 +79,8 @@ __global__ __launch_bounds__(kThreads, RESIDENT) void search(const T* queries, c
   const u32 own = threadIdx.x;
   const u32 first_row = blockIdx.x * TILE_ROWS;
   const bool has_query = own < TILE_ROWS && first_row + own < rows;
-  const Heap heap = heap_of(keys, indices, blockIdx.y, first_row + own, rows, k);
+  const Heap stored = heap_of(keys, indices, blockIdx.y, first_row + own, rows, k);
+  const Heap heap = working_heap(stored);
   if (has_query) {
     for (u32 place = 0; place < k; ++place) heap.set(place, {~Key{0}, ~0u});
   }
@@ -97,13 +113,16 @@ __global__ __launch_bounds__(kThreads, RESIDENT) void search(const T* queries, c
       limits[own] = heap.get(0).key;
     }
   }
+  if (HELD != 0 && has_query) stored.copy_from(heap);
 }
 
 /// Merges a query's heaps into its first, and empties that from the farthest on.
 __global__ void finish(Key* keys, u32* indices, Index* out_indices, T* out_distances, u32 rows, u32 k, u32 slices) {
   const u32 query = global_id_x;
   if (query >= rows) return;
-  Heap heap = heap_of(keys, indices, 0, query, rows, k);
+  const Heap stored = heap_of(keys, indices, 0, query, rows, k);
+  Heap heap = working_heap(stored);
+  if (HELD != 0) heap.copy_from(stored);
   for (u32 slice = 1; slice < slices; ++slice) {
     const Heap other = heap_of(keys, indices, slice, query, rows, k);
     for (u32 place = 0; place < k; ++place) heap.offer(other.get(place));

@@ -17,6 +17,8 @@ constexpr std::uint64_t kShortSide = 8;
 /// A thread sums from this many numbers to that many. The upper limit bounds the rounding error.
 constexpr std::uint64_t kFewestEach = 16;
 constexpr std::uint64_t kMostEach = 256;
+/// So many take less time than a second launch.
+constexpr std::uint64_t kMostUnsliced = 64;
 constexpr std::uint64_t kGroupsPerMultiprocessor = 8;
 
 AnyBuffer check_matrix(Call& call, Named in, Named out, MatrixShape shape) {
@@ -85,7 +87,8 @@ void sum_lines(Call& call, const AnyBuffer& in, const AnyBuffer& out, std::uint6
   const std::uint64_t line_groups = pieces_in(lines, kThreads / sharers);
   const std::uint64_t slices_to_fill =
       pieces_in(kGroupsPerMultiprocessor * multiprocessors_of(call.device().info()), line_groups);
-  const std::uint64_t each = std::clamp(pieces_in(depth, sharers * slices_to_fill), kFewestEach, kMostEach);
+  const std::uint64_t least = depth <= sharers * kMostUnsliced ? kMostUnsliced : kFewestEach;
+  const std::uint64_t each = std::clamp(pieces_in(depth, sharers * slices_to_fill), least, kMostEach);
   const std::uint64_t slice_depth = std::max(sharers * std::bit_ceil(each), pieces_in(depth, kMaxGrid.y));
   const std::uint64_t slices = std::max<std::uint64_t>(pieces_in(depth, slice_depth), 1);
 
