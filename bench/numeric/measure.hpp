@@ -17,14 +17,17 @@ struct Result {
   double error;
 };
 
+inline constexpr std::chrono::milliseconds kWarmUp(50);
+/// Under Vulkan, NVIDIA's driver lets a GPU that has been idle run at under half its speed for a while.
+inline constexpr std::chrono::milliseconds kVulkanWarmUp(200);
+
 /// The median time of `work`, which must wait for the device, after compiling and bringing the clocks up.
-inline double median_seconds(const std::function<void()>& work) {
+inline double median_seconds(const std::function<void()>& work, std::chrono::milliseconds warm_up = kWarmUp) {
   using Clock = std::chrono::steady_clock;
   constexpr std::size_t kFewestRuns = 5;
   constexpr std::chrono::milliseconds kEnough(20);
-  constexpr std::chrono::milliseconds kWarmUp(150);
   work();
-  for (const auto start = Clock::now(); Clock::now() - start < kWarmUp;) work();
+  for (const auto start = Clock::now(); Clock::now() - start < warm_up;) work();
   std::vector<double> times;
   for (const auto first = Clock::now(); times.size() < kFewestRuns || Clock::now() - first < kEnough;) {
     const auto start = Clock::now();

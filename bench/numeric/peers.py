@@ -21,7 +21,7 @@ def median_seconds(work: Callable[[], object]) -> float:
     first = once()
     if first > 2:
         return first
-    warm = time.perf_counter() + 0.15
+    warm = time.perf_counter() + 0.05
     while time.perf_counter() < warm:
         first = once()
     return statistics.median(once() for _ in range(max(5, min(200, int(0.02 / first)))))

@@ -53,10 +53,11 @@ class Job {
   }
 
   double time(const std::function<void()>& call) const {
-    return median_seconds([&] {
+    const auto work = [&] {
       call();
       device_.wait();
-    });
+    };
+    return median_seconds(work, device_.info().kind == lw::DeviceKind::Vulkan ? kVulkanWarmUp : kWarmUp);
   }
 
   static long double squared_distance(const Operand& a, std::size_t i, const Operand& b, std::size_t j,
@@ -88,7 +89,7 @@ class Job {
     };
     const double seconds =
         is_cublas_ ? median_seconds(by_cublas) : time([&] { lw::matmul(a.buffer, b.buffer, c, shape, options); });
-    return {seconds, worst_error(batch * m, n, 16, [&](std::size_t line, std::size_t column) {
+    return {seconds, worst_error(batch * m, n, k > 50000 ? 2 : 16, [&](std::size_t line, std::size_t column) {
               const auto one_a = a.host.subspan(line / m * m * k);
               const auto one_b = b.host.subspan(line / m * k * n);
               const std::size_t row = line % m;
