@@ -6,6 +6,8 @@
 #include "compiler/passes/narrow_checks.hpp"
 #include "compiler/passes/range_steps.hpp"
 #include "compiler/passes/reciprocals.hpp"
+#include "compiler/passes/single_trips.hpp"
+#include "compiler/passes/steady_values.hpp"
 #include "compiler/passes/steps.hpp"
 #include "core/abi.hpp"
 
@@ -13,11 +15,16 @@ namespace lanewise::compiler {
 namespace {
 
 using namespace llvm;
+using namespace llvm::PatternMatch;
 
 /// The marks. Each holds the number of its claim.
 constexpr StringLiteral kClaim = "lw.claim";
 /// A guard's `WideCheck` can be narrowed.
 constexpr StringLiteral kNarrow = "lw.narrow";
+/// A pitch or a buffer's address is a multiple of `round_step`.
+constexpr StringLiteral kRound = "lw.round";
+/// The test of a `GridLoop` fails the second time.
+constexpr StringLiteral kOnce = "lw.once";
 /// A buffer's size is under 4 GiB.
 constexpr StringLiteral kShort = "lw.short";
 /// A divisor has one value. The claim that the dividend is small follows, and then the reciprocal's offset.
@@ -49,15 +56,18 @@ SetVector<Instruction*> index_arithmetic(Function& entry) {
   return found;
 }
 
-/// The arguments that an index is multiplied by, and the buffers. Where they are round, so is the start of each row.
+/// The arguments that an index is multiplied by, or their quotients, and the buffers. Where they are round, so is the
+/// start of each row.
 SetVector<Instruction*> pitches_and_buffers(KernelForm& kernel, const SetVector<Instruction*>& arithmetic) {
   SetVector<Instruction*> found;
   for (Instruction* product : arithmetic) {
     if (product->getOpcode() != Instruction::Mul) continue;
     for (Value* factor : product->operands()) {
       if (isa<SExtInst, ZExtInst>(factor)) factor = cast<Instruction>(factor)->getOperand(0);
-      auto* load = dyn_cast<LoadInst>(factor);
-      const bool is_given = as_op(factor, Op::Argument) || (load != nullptr && inlined_place(kernel.program, *load));
+      // LLVM can tell for itself whether a sum or a product is round.
+      const bool is_opaque = isa<CallInst, LoadInst>(factor) ||
+                             match(factor, m_CombineOr(m_IDiv(m_Value(), m_Value()), m_Shr(m_Value(), m_Value())));
+      const bool is_given = is_opaque && launch_inputs_of(kernel.program, factor).arguments;
       if (is_given && factor->getType()->isIntegerTy(32)) found.insert(cast<Instruction>(factor));
     }
   }
@@ -108,6 +118,21 @@ class Claims {
     if (check.whole_size != nullptr)
       truth = both(truth, below(steps_.apply(RangeOp::Remainder, range(check.whole_size), wide(check.scale)), 1));
     set_numbers(*check.guard, kNarrow, number(truth));
+  }
+
+  void state_round(Instruction& pitch) {
+    Value* copy = copies_.lookup(&pitch);
+    if (steps_.is_full() || copy == nullptr) return;
+    const Step value = steps_.in_block(copy, &copy_->front());
+    const Step rest = steps_.apply(RangeOp::And, value, steps_.constant(round_step(pitch) - 1, 32));
+    set_numbers(pitch, kRound, number(below(rest, 1)));
+  }
+
+  void state_once(const GridLoop& loop) {
+    if (steps_.is_full()) return;
+    const Step next = range_at(loop.next, *loop.latch->getTerminator());
+    const Step bound = range_at(loop.bound, *loop.test);
+    set_numbers(*loop.test, kOnce, number(steps_.compare(next, CmpInst::getInversePredicate(loop.predicate), bound)));
   }
 
   void state_short(CallInst& size) {
@@ -172,13 +197,6 @@ class Claims {
       const Step value = range_of(*test);
       return op_of(&instruction) == Op::Guard ? value : steps_.compare(value, CmpInst::ICMP_EQ, steps_.constant(0, 1));
     }
-    if (isa<CallInst, LoadInst>(instruction)) {
-      Value* copy = copies_.lookup(&instruction);
-      if (copy == nullptr) return std::nullopt;
-      const Step value = steps_.in_block(copy, &copy_->front());
-      const Step rest = steps_.apply(RangeOp::And, value, steps_.constant(round_step(instruction) - 1, 32));
-      return steps_.compare(rest, CmpInst::ICMP_EQ, steps_.constant(0, 32));
-    }
     if (!instruction.getOperand(0)->getType()->isIntegerTy(32)) return std::nullopt;
     if (isa<ZExtInst>(instruction)) {
       const Step value = range_of(instruction.getOperandUse(0));
@@ -207,17 +225,20 @@ void assume(Instruction& instruction) {
     // The proof holds throughout the block, and the select after a guarded load has the same condition.
     Constant* passed = ConstantInt::getBool(instruction.getContext(), op_of(&instruction) == Op::Guard);
     if (!isa<Constant>(test->get())) replace_in_block(*test->get(), passed, *instruction.getParent());
-  } else if (instruction.getType()->isPointerTy()) {
-    cast<CallInst>(instruction)
-        .addRetAttr(Attribute::getWithAlignment(instruction.getContext(), Align(round_step(instruction))));
-  } else if (isa<CallInst, LoadInst>(instruction)) {
-    Value* round = IRBuilder<>(instruction.getNextNode()).CreateAnd(&instruction, 0U - round_step(instruction));
-    instruction.replaceUsesWithIf(round, [&](Use& use) { return use.getUser() != round; });
   } else if (isa<ZExtInst>(instruction)) {
     instruction.setNonNeg();
   } else {
     instruction.setHasNoSignedWrap();
   }
+}
+
+void assume_round(Instruction& pitch) {
+  if (pitch.getType()->isPointerTy()) {
+    cast<CallInst>(pitch).addRetAttr(Attribute::getWithAlignment(pitch.getContext(), Align(round_step(pitch))));
+    return;
+  }
+  Value* round = IRBuilder<>(pitch.getNextNode()).CreateAnd(&pitch, 0U - round_step(pitch));
+  pitch.replaceUsesWithIf(round, [&](Use& use) { return use.getUser() != round; });
 }
 
 /// Removes a mark. Gives its numbers if its claim holds, and otherwise none.
@@ -249,7 +270,8 @@ void state_claims(KernelForm& kernel) {
   }
   const SetVector<Instruction*> arithmetic = index_arithmetic(entry);
   for (Instruction* instruction : arithmetic) claims.state(*instruction);
-  for (Instruction* argument : pitches_and_buffers(kernel, arithmetic)) claims.state(*argument);
+  for (Instruction* argument : pitches_and_buffers(kernel, arithmetic)) claims.state_round(*argument);
+  for (const GridLoop& loop : grid_loops(kernel.program, entry)) claims.state_once(loop);
   for (Instruction& instruction : instructions(entry)) {
     if (Value* divisor = steady_divisor(kernel.program, instruction)) claims.state_steady(instruction, divisor);
     auto* call = dyn_cast<CallInst>(&instruction);
@@ -260,14 +282,18 @@ void state_claims(KernelForm& kernel) {
 }
 
 void assume_facts(KernelForm& kernel, const Facts& facts) {
+  SmallVector<BranchInst*> single_trips;
   for (Instruction& instruction : instructions(kernel.entry())) {
     if (!instruction.hasMetadataOtherThanDebugLoc()) continue;
     if (!take_mark(instruction, kClaim, facts).empty()) assume(instruction);
+    if (!take_mark(instruction, kRound, facts).empty()) assume_round(instruction);
+    if (!take_mark(instruction, kOnce, facts).empty()) single_trips.push_back(cast<BranchInst>(&instruction));
     if (!take_mark(instruction, kShort, facts).empty())
       cast<CallInst>(instruction).addRangeRetAttr(ConstantRange(APInt(64, 0), APInt(64, 1ULL << 32)));
     if (const auto steady = take_mark(instruction, kSteady, facts); !steady.empty())
       note_reciprocal(instruction, steady[2], facts.has(steady[1]));
   }
+  leave_after_one_trip(single_trips);
   for (const WideCheck& check : checks_to_narrow(kernel.entry(), facts)) check.narrow();
   fold_guards(kernel.entry());
 }

@@ -70,17 +70,35 @@ class Interleaver {
     }
   }
 
+  void write_copy(Instruction& original, Groups groups) {
+    builder_.SetCurrentDebugLocation(original.getDebugLoc());
+    define(original, groups, [&](GroupValues& group) {
+      Instruction* copy = original.clone();
+      for (Use& operand : copy->operands()) operand.set(in(group, operand));
+      tag_site(*copy, group.site_tag);
+      return builder_.Insert(copy);
+    });
+  }
+
+  /// A workgroup's stores to a buffer stay together, since the hardware joins those to one struct only if they do.
   void write_block(BasicBlock& block, Groups groups) {
+    SmallVector<Instruction*> stores;
+    const auto write_stores = [&] {
+      for (GroupValues& group : groups) {
+        for (Instruction* store : stores) write_copy(*store, group);
+      }
+      stores.clear();
+    };
     for (Instruction& original : make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator())) {
       if (op_of(&original) == Op::GroupId && dependence_.varies(&original)) continue;
-      builder_.SetCurrentDebugLocation(original.getDebugLoc());
-      define(original, groups, [&](GroupValues& group) {
-        Instruction* copy = original.clone();
-        for (Use& operand : copy->operands()) operand.set(in(group, operand));
-        tag_site(*copy, group.site_tag);
-        return builder_.Insert(copy);
-      });
+      if (isa<StoreInst>(original) && getLoadStoreAddressSpace(&original) == kBuffer) {
+        stores.push_back(&original);
+        continue;
+      }
+      if (original.mayReadOrWriteMemory() && !is_steady(original)) write_stores();
+      write_copy(original, groups);
     }
+    write_stores();
   }
 
   void write_arm(const Construct& construct, bool taken, BasicBlock& merge, Groups groups) {

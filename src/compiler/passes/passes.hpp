@@ -43,6 +43,8 @@ struct Tuning {
   unsigned unroll_size = 600;
   /// Other short inner loops unroll by this factor, or by the one that they ask for; 0 leaves them all alone.
   unsigned runtime_unroll = 0;
+  /// Whether loops that are mostly multiply-adds unroll further too.
+  bool unrolls_products = false;
   /// Whether arithmetic that some paths have already done may be replaced by a phi.
   bool merges_partial_work = true;
 };

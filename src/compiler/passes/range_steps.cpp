@@ -1,7 +1,7 @@
 #include "compiler/passes/range_steps.hpp"
 
 #include "compiler/passes/arguments.hpp"
-#include "compiler/passes/reciprocals.hpp"
+#include "compiler/passes/steady_values.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace lanewise::compiler {

@@ -32,6 +32,12 @@ bool add_inputs(Value* value, BasicBlock& body, Slice& slice) {
          all_of(instruction->operand_values(), [&](Value* operand) { return add_inputs(operand, body, slice); });
 }
 
+void forbid_unrolling(BranchInst& latch) {
+  LLVMContext& context = latch.getContext();
+  MDNode* no = MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"));
+  latch.setMetadata(LLVMContext::MD_loop, makePostTransformationMetadata(context, nullptr, {}, no));
+}
+
 class Rewriter {
  public:
   explicit Rewriter(BasicBlock& body) : body_(body), latch_(*cast<BranchInst>(body.getTerminator())) {}
@@ -84,10 +90,12 @@ class Rewriter {
       last = after;
     }
 
-    builder_.CreateCondBr(exists[count], &body_, exit)->copyMetadata(latch_, LLVMContext::MD_loop);
+    forbid_unrolling(*builder_.CreateCondBr(exists[count], &body_, exit));
     latch_.eraseFromParent();
     for (PHINode& phi : concat<PHINode>(body_.phis(), exit->phis())) {
-      phi.setIncomingValueForBlock(&body_, in(merged, phi.getIncomingValueForBlock(&body_)));
+      // The loop goes round only after the last trip.
+      const Trip& source = early_.contains(&phi) ? trips.back() : merged;
+      phi.setIncomingValueForBlock(&body_, in(source, phi.getIncomingValueForBlock(&body_)));
       phi.replaceIncomingBlockWith(&body_, last);
     }
   }
@@ -144,10 +152,7 @@ class Rewriter {
 
 }  // namespace
 
-void ask_to_read_ahead(Loop& loop, unsigned trips) {
-  loop.setLoopAlreadyUnrolled();
-  addStringMetadataToLoop(&loop, kRequest, trips);
-}
+void ask_to_read_ahead(Loop& loop, unsigned trips) { addStringMetadataToLoop(&loop, kRequest, trips); }
 
 void read_ahead(KernelForm& kernel) {
   const DominatorTree dominators(kernel.entry());

@@ -1,16 +1,13 @@
 #include "compiler/passes/reciprocals.hpp"
 
-#include <llvm/IR/PatternMatch.h>
-
-#include "compiler/passes/arguments.hpp"
 #include "compiler/passes/marks.hpp"
+#include "compiler/passes/steady_values.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace lanewise::compiler {
 namespace {
 
 using namespace llvm;
-using namespace llvm::PatternMatch;
 
 constexpr StringLiteral kNote = "lw.reciprocal";
 
@@ -46,38 +43,11 @@ Value* divide(BinaryOperator& division, std::uint32_t offset, bool is_small) {
 
 }  // namespace
 
-Value* written_divisor(Value* divisor) {
-  Value* unsafe = nullptr;
-  Value* given = nullptr;
-  if (!match(divisor, m_Select(m_Value(unsafe), m_One(), m_Value(given)))) return divisor;
-  const auto is = [&](auto number) { return m_SpecificICmp(CmpInst::ICMP_EQ, m_Specific(given), number); };
-  const bool guards =
-      match(unsafe, m_CombineOr(is(m_Zero()), m_c_Or(is(m_Zero()), m_c_And(m_Value(), is(m_AllOnes())))));
-  return guards ? given : divisor;
-}
-
 Value* steady_divisor(const Program& program, Instruction& instruction) {
   llvm::Type* type = instruction.getType();
   if (!instruction.isIntDivRem() || !(type->isIntegerTy(32) || type->isIntegerTy(64))) return nullptr;
   Value* divisor = written_divisor(instruction.getOperand(1));
-
-  constexpr std::size_t kMaxParts = 32;
-  SmallSetVector<Value*, 8> parts;
-  parts.insert(divisor);
-  bool follows_launch = false;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::optional<Op> op = op_of(parts[i]);
-    auto* load = dyn_cast<LoadInst>(parts[i]);
-    if (op == Op::Argument || op == Op::GridSize || (load != nullptr && inlined_place(program, *load))) {
-      follows_launch = true;
-    } else if (i < kMaxParts &&
-               isa<BinaryOperator, CastInst, CmpInst, SelectInst, MinMaxIntrinsic, ExtractElementInst>(parts[i])) {
-      parts.insert_range(cast<Instruction>(parts[i])->operand_values());
-    } else if (!isa<Constant>(parts[i]) && op != Op::GroupSize) {
-      return nullptr;
-    }
-  }
-  return follows_launch ? divisor : nullptr;
+  return launch_inputs_of(program, divisor).any() ? divisor : nullptr;
 }
 
 void note_reciprocal(Instruction& division, std::uint32_t offset, bool is_small) {

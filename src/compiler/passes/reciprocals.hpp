@@ -7,9 +7,6 @@
 
 namespace lanewise::compiler {
 
-/// Looks through the select that makes a division safe, which changes no positive divisor.
-llvm::Value* written_divisor(llvm::Value* divisor);
-
 /// Of a division or remainder, the divisor if only the launch's arguments and grid decide it; otherwise null.
 llvm::Value* steady_divisor(const Program& program, llvm::Instruction& instruction);
 

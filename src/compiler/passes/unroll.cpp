@@ -40,6 +40,19 @@ std::uint64_t size_of(const Loop& loop) {
   return size;
 }
 
+/// As the inner loop of a tiled matrix product is. Unrolled, it gets wide loads.
+bool is_mostly_products(const Loop& loop) {
+  using namespace PatternMatch;
+  std::uint64_t fused = 0;
+  for (BasicBlock* block : loop.blocks()) {
+    fused += count_if(*block, [](Instruction& sum) {
+      return match(&sum, m_c_FAdd(m_OneUse(m_FMul(m_Value(), m_Value())), m_Value()));
+    });
+  }
+  constexpr std::uint64_t kLeastTile = 32;
+  return fused >= kLeastTile && 4 * fused >= size_of(loop);
+}
+
 bool indexes_private_array(Loop& loop, ScalarEvolution& evolution) {
   for (BasicBlock* block : loop.blocks()) {
     for (Instruction& instruction : *block) {
@@ -62,11 +75,11 @@ bool is_forbidden(const Loop& loop) {
   return hasUnrollTransformation(&loop) == TM_SuppressedByUser || !loop.isLoopSimplifyForm() || !loop.isSafeToClone();
 }
 
-bool unroll(LlvmPasses& passes, Loop& loop, unsigned count, Loop** remainder = nullptr) {
+bool unroll(LlvmPasses& passes, Loop& loop, unsigned count, Loop** remainder = nullptr, bool at_any_cost = false) {
   const UnrollLoopOptions options{.Count = count,
                                   .Force = false,
                                   .Runtime = remainder != nullptr,
-                                  .AllowExpensiveTripCount = false,
+                                  .AllowExpensiveTripCount = at_any_cost,
                                   .UnrollRemainder = false,
                                   .ForgetAllSCEV = false,
                                   .SCEVExpansionBudget = 4};
@@ -112,13 +125,17 @@ bool is_strided(Loop& loop) {
 }
 
 /// Gives the loop that is left to make single trips, if any: the remainder, or the same one if its trips are not known.
-Loop* unroll_by_trips(LlvmPasses& passes, Loop& loop, unsigned count) {
+Loop* unroll_by_trips(LlvmPasses& passes, Loop& loop, unsigned count, bool strided) {
   ScalarEvolution& evolution = passes.get<ScalarEvolutionAnalysis>();
-  if (loop.getExitingBlock() != loop.getLoopLatch() || isa<SCEVCouldNotCompute>(evolution.getBackedgeTakenCount(&loop)))
-    return &loop;
+  const SCEV* trips = evolution.getBackedgeTakenCount(&loop);
+  if (loop.getExitingBlock() != loop.getLoopLatch() || isa<SCEVCouldNotCompute>(trips)) return &loop;
   if (evolution.getSmallConstantTripMultiple(&loop) % count == 0) return unroll(passes, loop, count) ? nullptr : &loop;
+  // LLVM finds even a shift and a maximum too dear.
+  const bool is_cheap = strided && !SCEVExprContains(trips, [](const SCEV* part) {
+                          return isa<SCEVUDivExpr>(part) && !isa<SCEVConstant>(cast<SCEVUDivExpr>(part)->getRHS());
+                        });
   Loop* remainder = nullptr;
-  return !contains(loop, meets_others) && unroll(passes, loop, count, &remainder) ? remainder : &loop;
+  return !contains(loop, meets_others) && unroll(passes, loop, count, &remainder, is_cheap) ? remainder : &loop;
 }
 
 }  // namespace
@@ -134,9 +151,12 @@ bool unroll_fully(LlvmPasses& passes, const Tuning& tuning) {
     const std::optional<int> count = getOptionalIntLoopAttribute(loop, "llvm.loop.unroll.count");
     if (trips == 0 || function_size + size > kMaxFunctionSize || (count && static_cast<unsigned>(*count) < trips))
       continue;
-    const bool fits = (size <= tuning.unroll_size && (loop->isInnermost() || trips == 1)) ||
-                      (size <= kEagerSize &&
-                       (hasUnrollTransformation(loop) == TM_ForcedByUser || indexes_private_array(*loop, evolution)));
+    const auto is_eager = [&] {
+      return hasUnrollTransformation(loop) == TM_ForcedByUser || indexes_private_array(*loop, evolution) ||
+             (tuning.unrolls_products && loop->isInnermost() && is_mostly_products(*loop));
+    };
+    const bool fits =
+        (size <= tuning.unroll_size && (loop->isInnermost() || trips == 1)) || (size <= kEagerSize && is_eager());
     if (fits && unroll(passes, *loop, trips)) {
       function_size += size;
       changed = true;
@@ -157,7 +177,7 @@ void unroll_partly(LlvmPasses& passes, const Tuning& tuning) {
                              : std::min<std::uint64_t>(tuning.runtime_unroll, kPartialSize / size)));
     if (count < 2) continue;
     const bool reads_ahead = loop->getNumBlocks() == 1 && is_strided(*loop) && !contains(*loop, meets_others);
-    Loop* left = unroll_by_trips(passes, *loop, count);
+    Loop* left = unroll_by_trips(passes, *loop, count, reads_ahead);
     if (left != nullptr && reads_ahead) {
       ask_to_read_ahead(*left, asked && left == loop ? count : std::min(count, kTripsAhead));
     } else if (left == loop && asked) {

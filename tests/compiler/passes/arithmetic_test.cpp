@@ -109,6 +109,20 @@ TEST_P(DefinedBehaviour, StrictFloatNeverFuses) {
   EXPECT_EQ(device().call(kernel, a, a, -1 - 0x1p-11F).as<float>(), 0.0F);
 }
 
+// NVIDIA's Vulkan compiler has failed on this shape.
+TEST_P(DefinedBehaviour, AThreeWayComparisonStepsAFloat) {
+  auto out = device().zeros<double>(3);
+  device().run(cuda(R"(
+    __device__ int excess(int x, float y) { if (y >= 2147483648.f) return -1; return (x > (int)y) - (x < (int)y); }
+    __global__ void k(double* out, const int* in) {
+      const int x = in[threadIdx.x], over = excess(x, x);
+      const bool negative = __float_as_uint(x) >> 31, up = over > 0 && negative, down = over < 0 && !negative;
+      out[threadIdx.x] = __uint_as_float(__float_as_uint(x) + (up == down ? 0 : up == negative ? -1 : 1));
+    })"),
+               groups(1).block(3), out, device().upload({5, 16777219, -16777219}));
+  EXPECT_THAT(out.download(), ElementsAre(5, 16777218, -16777218));
+}
+
 TEST(Inlining, RefusesWhatCannotBeFlattened) {
   EXPECT_ERROR(
       inspect(cuda(

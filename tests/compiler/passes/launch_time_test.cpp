@@ -90,6 +90,47 @@ TEST_P(LaunchTime, AnIndexIntoAMovedPointerNeverWrapsIntoRange) {
   EXPECT_ERROR(device().run(source, groups(1).block(2), cells, picks, out, 1).wait(), Fault, "kernel.cu:6");
 }
 
+TEST_P(LaunchTime, AGridStrideLoopGoesRoundOnlyWhenTheGridIsTooSmall) {
+  const Kernel kernel = device().compile(cuda(R"(
+    __global__ void k(int* data, int n) {
+      int trips = 0;
+      for (int i = global_id_x; i < n; i += blockDim.x * gridDim.x) data[i] = ++trips;
+    })"));
+  const auto data = device().zeros<int>(6);
+  device().run(kernel, groups(2).block(2), data, 4);
+  EXPECT_THAT(data.download(), ElementsAre(1, 1, 1, 1, 0, 0));
+  device().run(kernel, groups(2).block(2), data, 5);
+  EXPECT_THAT(data.download(), ElementsAre(1, 1, 1, 1, 2, 0));
+}
+
+TEST_P(LaunchTime, RowsWhosePitchIsAQuotientNeedNotStayAligned) {
+  const Kernel kernel = device().compile(cuda(R"(
+    __global__ void k(const int* data, int* sums, int size, int rows) {
+      const int* row = data + threadIdx.x * (size / rows);
+      sums[threadIdx.x] = row[0] + row[1] + row[2] + row[3];
+    })"));
+  const auto data = device().upload({1, 2, 3, 4, 5, 6, 7, 8, 9, 10});
+  const auto sums = device().zeros<int>(2);
+  device().run(kernel, groups(1).block(2), data, sums, 8, 2);
+  EXPECT_THAT(sums.download(), ElementsAre(10, 26));
+  device().run(kernel, groups(1).block(2), data, sums, 10, 2);
+  EXPECT_THAT(sums.download(), ElementsAre(10, 30));
+}
+
+TEST_P(LaunchTime, AFaultInALoopOutlivesLaterTripsAndYieldsToAnEarlierLine) {
+  const Kernel kernel = device().compile(cuda(R"(__global__ void k(const int* next, int* out, int start, int trips) {
+      int at = next[start];
+      #pragma unroll 1
+      for (int i = 0; i < trips; ++i) at = next[at];
+      *out = at;
+    })"));
+  const auto next = device().upload({1, 2, 9});
+  const auto out = device().zeros<int>(1);
+  device().run(kernel, groups(1).block(1), next, out, 0, 2).wait();
+  EXPECT_ERROR(device().run(kernel, groups(1).block(1), next, out, 0, 5).wait(), Fault, "kernel.cu:4");
+  EXPECT_ERROR(device().run(kernel, groups(1).block(1), next, out, 7, 5).wait(), Fault, "kernel.cu:2");
+}
+
 /// The counter's type and the test, as a kernel spells them and as a function here.
 template <typename T>
 void expect_same_trips(const Device& device, const char* type, const char* test, auto goes_on) {

@@ -66,7 +66,8 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(link_math, kernel, MathSupport{.accurate_exp2 = true},
           [](Math function, llvm::Type* type) { return is_native(function, type); });
   const std::unique_ptr<llvm::TargetMachine> machine = adopt_nvptx(kernel, target, sm);
-  LW_PASS(optimize, kernel, Tuning{.machine = machine.get(), .unroll_size = 1200, .runtime_unroll = 8});
+  LW_PASS(optimize, kernel,
+          Tuning{.machine = machine.get(), .unroll_size = 1200, .runtime_unroll = 8, .unrolls_products = true});
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);

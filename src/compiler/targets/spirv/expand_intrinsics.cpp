@@ -24,8 +24,10 @@ class Expansion : IRBuilder<> {
     if (isa<WithOverflowInst>(call_)) return with_overflow();
     if (isa<SaturatingInst>(call_)) return saturating();
     if (const auto* order = dyn_cast<CmpIntrinsic>(&call_)) {
-      const auto test = [&](CmpInst::Predicate by) { return CreateZExt(CreateICmp(by, a_, b_), call_.getType()); };
-      return CreateSub(test(order->getGTPredicate()), test(order->getLTPredicate()));
+      // As a difference of two tests, this can make NVIDIA's compiler fail.
+      Value* is_greater = CreateZExt(CreateICmp(order->getGTPredicate(), a_, b_), call_.getType());
+      return CreateSelect(CreateICmp(order->getLTPredicate(), a_, b_), Constant::getAllOnesValue(call_.getType()),
+                          is_greater);
     }
     if (const auto* extreme = dyn_cast<MinMaxIntrinsic>(&call_)) {
       return width_ > 64 ? CreateSelect(CreateICmp(extreme->getPredicate(), a_, b_), a_, b_) : nullptr;

@@ -58,7 +58,8 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   run_pass(*kernel.module, "fit_subgroups", [&] { binary.subgroup_size = fit_subgroups(kernel, target); });
   // Narrower devices are mostly CPUs, which gain nothing from longer code.
   LW_PASS(optimize, kernel,
-          target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8} : Tuning{.runtime_unroll = 1});
+          target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8, .unrolls_products = true}
+                                     : Tuning{.runtime_unroll = 1});
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(narrow_barriers, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
