@@ -151,7 +151,8 @@ Id Writer::write(Instruction& instruction) {
     case Instruction::Freeze:
       return operand(0);
     case Instruction::FNeg:
-      return exactly(compute(spv::OpFNegate, {operand(0)}));
+      // It rounds nothing, and `NoContraction` would keep it from being folded into its user.
+      return compute(spv::OpFNegate, {operand(0)});
     case Instruction::Select:
       return compute(spv::OpSelect, {operand(0), operand(1), operand(2)});
     case Instruction::ExtractElement:
