@@ -86,6 +86,15 @@ TEST_P(Distances, FindTheNearestInOrder) {
   check_nearest<double>(200, 90, 19, 5);
 }
 
+TEST_P(Distances, AreEqualToCopiesOfOnePoint) {
+  constexpr std::size_t kDimensions = 100;
+  const auto point = random_numbers<float>(kDimensions, 1);
+  std::vector<float> train;
+  for (int copy = 0; copy < 258; ++copy) train.insert(train.end(), point.begin(), point.end());
+  const auto queries = random_numbers<float>(40 * kDimensions, 2);
+  EXPECT_THAT(nearest_neighbours(queries, train, kDimensions, 1, {.on = device()}).indices, testing::Each(0));
+}
+
 TEST_P(Distances, PutNanAfterEverythingElse) {
   const std::vector<float> query{1};
   const std::vector<float> train{kNan, kInfinity, 4, -kNan, -1};

@@ -87,9 +87,13 @@ void search(const DistanceProblem& problem, const NearestOutputs& out) {
     cpu::Pairs<T> pairs{all.term, all.a.from(unit * rows, rows), all.b, all.depth, block.data(), kColumns};
     std::vector<Nearest<T>> nearest(pairs.a.count, Nearest<T>(out.k));
     for (std::size_t column = 0; column < problem.columns; column += kColumns) {
-      pairs.b = all.b.from(column, kColumns);
+      // A few last points would be summed in another order than the others, and could break their ties.
+      const std::size_t again = column != 0 && problem.columns - column <= cpu::kFewLines ? cpu::kFewLines : 0;
+      pairs.b = all.b.from(column - again, kColumns);
       cpu::sum_pairs(pairs);
-      for (std::size_t i = 0; i < nearest.size(); ++i) nearest[i].offer(&block[i * kColumns], pairs.b.count, column);
+      for (std::size_t i = 0; i < nearest.size(); ++i) {
+        nearest[i].offer(&block[i * kColumns + again], pairs.b.count - again, column);
+      }
     }
     for (std::size_t i = 0; i < nearest.size(); ++i) {
       const std::size_t first = (unit * rows + i) * out.k;

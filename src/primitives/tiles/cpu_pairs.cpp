@@ -282,6 +282,28 @@ constexpr std::size_t kAmpleRows = 512;
 constexpr std::size_t kUnitsPerThread = 4;
 constexpr std::size_t kStreamingBytes = 32 << 20;
 
+/// Products so small take less time than setting up a tile.
+constexpr std::size_t kTinySide = 4;
+
+template <typename T>
+void multiply_tiny(const Pairs<T>& given) {
+  // A copy, which no result can be taken to change.
+  const Pairs<T> pairs = given;
+  T b[kTinySide][kTinySide] = {};
+  for (std::size_t i = 0; i < pairs.depth; ++i) {
+    for (std::size_t column = 0; column < kTinySide; ++column)
+      b[i][column] = *pairs.b.at(std::min(column, pairs.b.count - 1), i);
+  }
+  for (std::size_t row = 0; row < pairs.a.count; ++row) {
+    T sums[kTinySide] = {};
+    for (std::size_t i = 0; i < pairs.depth; ++i) {
+      for (std::size_t column = 0; column < kTinySide; ++column) sums[column] += *pairs.a.at(row, i) * b[i][column];
+    }
+    T* out = pairs.out + row * pairs.out_stride;
+    for (std::size_t column = 0; column < pairs.b.count; ++column) pairs.finish(out[column], column, sums[column]);
+  }
+}
+
 /// The size of each of about `parts` equal parts, as a multiple of `unit`.
 std::size_t part_of(std::size_t size, std::size_t parts, std::size_t unit) {
   return divide_up(divide_up(size, parts), unit) * unit;
@@ -296,6 +318,8 @@ Room& own_room() {
 
 template <typename T>
 void sum_pairs(const Pairs<T>& pairs) {
+  const bool is_tiny = std::max({pairs.a.count, pairs.b.count, pairs.depth}) <= kTinySide;
+  if (is_tiny && pairs.term == Term::Product) return multiply_tiny(pairs);
   if (pairs.few_side() != Side::Neither) return sum_few_pairs(pairs);
   LANEWISE_DISPATCH(sum_block<T>)(pairs);
 }
@@ -321,6 +345,8 @@ void sum_pairs(std::size_t count, const std::function<Pairs<T>(std::size_t)>& pr
 
   const bool is_written_once = shape.term == Term::SquaredDifference && shape.depth <= kPackedDepth;
   const bool is_aligned = (reinterpret_cast<std::uintptr_t>(shape.out) | shape.out_stride * sizeof(T)) % 64 == 0;
+  if (across * down == 1 && m * n * sizeof(T) < kStreamingBytes)
+    return for_each_unit(count, [&](std::size_t unit) { sum_pairs(problem(unit)); });
   for_each_unit(count * across * down, [&](std::size_t unit) {
     Pairs<T> pairs = problem(unit / (across * down));
     const std::size_t row = unit % down * rows;
