@@ -6,6 +6,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT DEFINED CMAKE_CXX_
   find_program(other NAMES c++ g++ clang++ NO_CACHE)
   if(clang)
     set(CMAKE_CXX_COMPILER ${clang} CACHE FILEPATH "")
+    find_program(CMAKE_C_COMPILER clang-22)
   elseif(NOT other AND NOT CMAKE_TOOLCHAIN_FILE)
     message(FATAL_ERROR "Lanewise needs a C++ compiler. On Debian 12:\n  apt-get install clang-22")
   endif()
@@ -45,7 +46,9 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
 endif()
 find_package(Threads REQUIRED)
 
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(PROJECT_IS_TOP_LEVEL)
+  add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+endif()
 
 add_subdirectory(src/core)
 if(LANEWISE_COMPILER)
