@@ -47,7 +47,7 @@ void bind_buffers(nb::module_& module) {
       .def_prop_ro("is_freed", &AnyBuffer::is_freed, Unlocked())
       .def_prop_rw("label", &AnyBuffer::label, &AnyBuffer::set_label, Unlocked())
       .def("clear", [](const AnyBuffer& buffer) { run_blocking(buffer.device(), [&] { buffer.clear(); }); })
-      .def("free", &AnyBuffer::free, Unlocked(), "Gives up the whole allocation now; any later use is an error.");
+      .def("free", free_unless_lent, Unlocked(), "Gives up the whole allocation now; any later use is an error.");
 
   module.def("zeros", [](const Device& device, Element element, std::size_t count) {
     return blocking_result(device, [&] { return device.zeros(element, count); });

@@ -114,6 +114,17 @@ def test_library_calls_write_into_a_tensor(add):
     assert lw.sort(on_host, in_place=True).tolist() == [1, 2, 3]
 
 
+def test_a_shared_buffer_cannot_be_freed():
+    buffer = lw.upload([1, 2, 3], np.int32, device="cpu")
+    shared = np.from_dlpack(buffer[1:])
+    with pytest.raises(BufferError, match="shares"):
+        buffer.free()
+    assert shared.tolist() == [2, 3]
+    del shared
+    buffer.free()
+    assert buffer.is_freed
+
+
 def test_jax_waits_and_is_waited_for(add):
     jax = pytest.importorskip("jax")
     buffer = lw.zeros(50_000, device="cuda")
