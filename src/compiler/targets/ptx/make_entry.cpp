@@ -1,3 +1,5 @@
+#include <llvm/Analysis/Utils/Local.h>
+
 #include "compiler/passes/arguments_in_place.hpp"
 #include "compiler/targets/ptx/steps.hpp"
 #include "core/abi.hpp"
@@ -6,6 +8,30 @@
 namespace lanewise::compiler::ptx {
 
 using namespace llvm;
+
+namespace {
+
+/// Parameters start up to 896 bytes into a bank of constants. NVIDIA's assembler adds that to the constant part of an
+/// indexed address, and the load gives 0 if the sum no longer fits in a signed 16-bit field.
+constexpr std::uint32_t kLongestFoldable = INT16_MAX - 896;
+
+/// Leaves the assembler no constant part to find, with a zero that it cannot see through.
+void hide_offsets(Function& entry) {
+  for (LoadInst* load : all_of_kind<LoadInst>(entry)) {
+    if (load->getPointerAddressSpace() != kParameterSpace) continue;
+    IRBuilder<> builder(load);
+    Value* size = emit_at(builder, Op::Argument, offsetof(abi::Header, dynamic_shared_bytes), builder.getInt32Ty());
+    Value* zero = builder.CreateSExt(builder.CreateAShr(size, 31), builder.getInt64Ty());
+    Value* base = load->getPointerOperand();
+    Value* offset = builder.getInt64(0);
+    for (; auto* step = dyn_cast<GetElementPtrInst>(base); base = step->getPointerOperand()) {
+      offset = builder.CreateAdd(offset, emitGEPOffset(&builder, entry.getDataLayout(), step));
+    }
+    load->setOperand(0, builder.CreatePtrAdd(base, builder.CreateXor(offset, zero)));
+  }
+}
+
+}  // namespace
 
 void make_entry(KernelForm& kernel) {
   LLVMContext& context = *kernel.context;
@@ -32,6 +58,7 @@ void make_entry(KernelForm& kernel) {
     entry->addFnAttr("nvvm.minctasm", std::to_string(interface.min_groups_per_multiprocessor));
   }
 
+  if (kernel.program.layout.size > kLongestFoldable) hide_offsets(*entry);
   for (CallInst* argument : calls_to(*entry, Op::Argument)) {
     IRBuilder<> builder(argument);
     const std::uint32_t offset = constant_operand(*argument, 0);

@@ -17,9 +17,6 @@
 namespace lanewise::compiler::ptx {
 namespace {
 
-/// NVPTX's number for the memory of a kernel's parameters.
-constexpr unsigned kParameterSpace = 101;
-
 /// The newest architecture that the device can run and LLVM knows. The driver compiles its PTX for anything newer.
 unsigned architecture_of(const Target& target) {
   static constexpr std::array kKnown{120U, 100U, 90U, 89U, 87U, 86U, 80U, 75U, 72U, 70U, 62U, 61U, 60U};

@@ -5,6 +5,9 @@
 
 namespace lanewise::compiler::ptx {
 
+/// NVPTX's number for the memory of a kernel's parameters.
+inline constexpr unsigned kParameterSpace = 101;
+
 /// What `lower_operations` turns into one instruction. `sm` is the architecture's number, such as 90.
 bool is_native(Math function, llvm::Type* type);
 bool is_native(const llvm::CallInst& reduction, unsigned sm);
