@@ -151,6 +151,19 @@ class Reader {
     for (auto count = number<std::uint64_t>(); count != 0 && good_; --count) get(items.emplace_back());
   }
 
+  template <typename T, std::size_t N>
+  void get(std::array<T, N>& items) {
+    expect(number<std::uint64_t>() == N);
+    for (T& item : items) get(item);
+  }
+
+  template <typename T>
+  void get(std::map<std::string, T>& items) {
+    for (auto count = number<std::uint64_t>(); count != 0 && good_; --count) {
+      get(items[std::string(take(number<std::uint64_t>()))]);
+    }
+  }
+
   std::string_view rest_;
   unsigned depth_ = 0;
   bool good_ = true;
@@ -183,6 +196,10 @@ template std::string serialize(const Specialization&);
 template std::string serialize(const Program&);
 template std::string serialize(const Binary&);
 template std::string serialize(const std::vector<PackedKernel>&);
+template std::optional<Source> deserialize(std::string_view);
+template std::optional<CompileOptions> deserialize(std::string_view);
+template std::optional<Target> deserialize(std::string_view);
+template std::optional<Specialization> deserialize(std::string_view);
 template std::optional<Program> deserialize(std::string_view);
 template std::optional<Binary> deserialize(std::string_view);
 template std::optional<std::vector<PackedKernel>> deserialize(std::string_view);

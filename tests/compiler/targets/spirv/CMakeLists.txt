@@ -1,4 +1,6 @@
-find_package(SPIRV-Tools REQUIRED)
+if(LANEWISE_COMPILER)
+  find_package(SPIRV-Tools REQUIRED)
+endif()
 lanewise_sources(sources .)
 lanewise_test(spirv ${sources} COMPILER RUNTIME)
 if(TARGET test_spirv)
