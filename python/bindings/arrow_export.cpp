@@ -1,12 +1,13 @@
 // A buffer on the CPU as an Arrow array, in the capsules of Arrow's Python protocol.
 #include "bindings.hpp"
+#include "loan.hpp"
 
 namespace lanewise::python {
 namespace {
 
 /// It holds no Python object, so the consumer may release it on any thread.
 struct Lent {
-  AnyBuffer buffer;
+  Loan loan;
   /// The validity bits, of which there are none, and the values.
   std::array<const void*, 2> addresses;
 };
@@ -30,7 +31,7 @@ nb::tuple lend_to_arrow(const AnyBuffer& buffer, std::string_view format) {
   const auto* const values = reinterpret_cast<const void*>(buffer.address());
   auto* const text = new std::string(format);
   const ArrowSchema schema{.format = text->c_str(), .name = "", .release = release<std::string>, .private_data = text};
-  auto* const lent = new Lent{buffer, {nullptr, values}};
+  auto* const lent = new Lent{Loan(buffer), {nullptr, values}};
   const ArrowArray array{.length = static_cast<std::int64_t>(buffer.size()),
                          .n_buffers = 2,
                          .buffers = lent->addresses.data(),

@@ -68,9 +68,6 @@ class HostBytes {
   Py_buffer view_{};
 };
 
-/// DLPack promises a consumer the memory until it lets go.
-void free_unless_lent(const AnyBuffer& buffer);
-
 void bind_objects(nb::module_& module);
 void bind_interrupts(nb::module_& module);
 void bind_devices(nb::module_& module);

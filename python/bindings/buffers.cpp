@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "loan.hpp"
 
 namespace lanewise::python {
 namespace {

@@ -1,8 +1,6 @@
 // DLPack's capsules, in both directions. The structs follow its ABI, version 1 and the one before it.
-#include <mutex>
-#include <set>
-
 #include "bindings.hpp"
+#include "loan.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -77,35 +75,6 @@ Tensor take(nb::handle capsule) {
   return tensor;
 }
 
-/// The ids of the buffers that consumers hold. Never destroyed, since a consumer may let go as the process exits.
-struct Loans {
-  static Loans& all() {
-    static auto* const kLoans = new Loans;
-    return *kLoans;
-  }
-
-  std::mutex mutex;
-  std::multiset<std::uint64_t> ids;
-};
-
-class Loan {
- public:
-  explicit Loan(AnyBuffer buffer) : buffer_(std::move(buffer)) {
-    const std::lock_guard lock(Loans::all().mutex);
-    entry_ = Loans::all().ids.insert(buffer_.id());
-  }
-  ~Loan() {
-    const std::lock_guard lock(Loans::all().mutex);
-    Loans::all().ids.erase(entry_);
-  }
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-
- private:
-  AnyBuffer buffer_;
-  std::multiset<std::uint64_t>::iterator entry_;
-};
-
 /// It holds no Python object, so the consumer may delete it on any thread.
 template <typename Managed>
 struct Lent : Managed {
@@ -139,13 +108,6 @@ nb::object lend(const AnyBuffer& buffer, std::pair<int, int> device, std::pair<i
 }
 
 }  // namespace
-
-void free_unless_lent(const AnyBuffer& buffer) {
-  if (const std::lock_guard lock(Loans::all().mutex); Loans::all().ids.contains(buffer.id())) {
-    throw nb::buffer_error("another library's array shares this buffer; delete that array before freeing it");
-  }
-  buffer.free();
-}
 
 void bind_dlpack(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")

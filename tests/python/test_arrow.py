@@ -82,6 +82,14 @@ def test_a_buffer_is_an_arrow_array(device, dtype):
         pa.array(lw.zeros((2, 2)))
 
 
+def test_a_buffer_that_arrow_shares_cannot_be_freed():
+    buffer = lw.upload([1, 2], device="cpu")
+    array = pa.array(buffer)
+    with pytest.raises(BufferError, match="shares"):
+        buffer.free()
+    assert array.to_pylist() == [1, 2]
+
+
 def test_polars():
     polars = pytest.importorskip("polars")
     assert polars.Series(lw.sort(lw.upload([3, 1, 2]))).to_list() == [1, 2, 3]
