@@ -48,4 +48,16 @@ export class KernelRuntime extends Runtime {
   constructor(options = {}) {
     super(NODE, options);
   }
+
+  /** @type {api.KernelRuntime['load']} */
+  async load(from, options) {
+    // With nothing but WebAssembly's compiler pending, Node blocks until V8's threads are idle. If one of those is
+    // waiting for this thread to collect garbage, that is for ever. A timer keeps the event loop turning instead.
+    const timer = setInterval(() => {}, 1000);
+    try {
+      return await super.load(from, options);
+    } finally {
+      clearInterval(timer);
+    }
+  }
 }

@@ -2,8 +2,9 @@ if(NOT LANEWISE_COMPILER)
   return()
 endif()
 
-# Node is looked for when the tests run. Without it they are skipped.
-set(run [[command -v node >/dev/null || exit 77; PATH="$0:$PATH" exec node "$1"]])
+# Node is looked for when the tests run. Without it they are skipped. It can deadlock as it exits if V8 is still
+# optimizing on another thread, hence the flag.
+set(run [[command -v node >/dev/null || exit 77; PATH="$0:$PATH" exec node --no-concurrent-recompilation "$1"]])
 file(GLOB tests CONFIGURE_DEPENDS *.test.js)
 foreach(test IN LISTS tests)
   get_filename_component(name ${test} NAME_WE)
