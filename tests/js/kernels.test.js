@@ -350,3 +350,29 @@ test('printf writes what C would', async () => {
   ];
   assert.equal(printed.join(''), `${lines.join('\n')}\n`);
 });
+
+test('atomics reach every field of a small or a large buffer', async () => {
+  const { runtime, kernel } = await loaded(`
+    struct Cell { int count, total, spare; };
+    __global__ void spread(const int* places, Cell* cells, float* weights) {
+      int i = global_id_x;
+      atomicAdd(&cells[places[i]].count, 1);
+      atomicSub(&cells[places[i]].total, i);
+      atomicAdd(weights + places[i], 0.5f);
+    }`);
+  for (const size of [7, 200000]) {
+    const places = Int32Array.from(tabulate(25600, (i) => (i < 12800 ? i >> 5 : i * 7919) % size));
+    const [cells, weights] = [runtime.alloc('i32', 3 * size), runtime.alloc('f32', size)];
+    kernel.launch({ grid: 100, block: 256 }, runtime.upload(places), cells, weights);
+    const expected = new Int32Array(3 * size);
+    for (const [i, place] of places.entries()) {
+      expected[3 * place] += 1;
+      expected[3 * place + 1] -= i;
+    }
+    assertHolds(cells, [...expected]);
+    assertHolds(
+      weights,
+      tabulate(size, (i) => expected[3 * i] / 2),
+    );
+  }
+});
