@@ -114,8 +114,8 @@ class BlockWriter {
     const auto has_edges = [&](Instruction* value) {
       return values_.shapes()[bundle_at(value)->front().base].has_edges;
     };
-    return checked.size() > 1 && checked.size() <= kMaxEdgeChecks && any_of(checked, has_edges) ? Path::Edge
-                                                                                                : Path::Careful;
+    const bool is_mixed = any_of(checked, has_edges) && !all_of(checked, has_edges);
+    return is_mixed && checked.size() <= kMaxEdgeChecks ? Path::Edge : Path::Careful;
   }
 
   void write_span(const Span& span) {
