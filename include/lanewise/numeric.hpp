@@ -85,7 +85,9 @@ LANEWISE_API void matmul(const Input& a, const Input& b, const Output& c, Matmul
 
 template <TypedItems R>
 [[nodiscard]] auto matmul(const R& a, const Input& b, MatmulShape shape, const MatmulOptions& options = {}) {
-  auto c = detail::make_like<detail::NumberOf<R>>(a, detail::count_results(shape.m, shape.n, options.batch));
+  const bool needs_zeros = options.beta != 0 || options.c.batch_stride;
+  auto c =
+      detail::make_like<detail::NumberOf<R>>(a, detail::count_results(shape.m, shape.n, options.batch), needs_zeros);
   matmul(a, b, c, shape, options);
   return c;
 }
@@ -106,21 +108,21 @@ LANEWISE_API void column_sums(const Input& in, const Output& out, MatrixShape sh
 
 template <TypedItems R>
 [[nodiscard]] auto transpose(const R& in, MatrixShape shape, const On& on = {}) {
-  auto out = detail::make_like<void>(in, in.size());
+  auto out = detail::make_like<void>(in, in.size(), false);
   transpose(in, out, shape, on);
   return out;
 }
 
 template <TypedItems R>
 [[nodiscard]] auto row_sums(const R& in, MatrixShape shape, const On& on = {}) {
-  auto out = detail::make_like<detail::NumberOf<R>>(in, shape.rows);
+  auto out = detail::make_like<detail::NumberOf<R>>(in, shape.rows, false);
   row_sums(in, out, shape, on);
   return out;
 }
 
 template <TypedItems R>
 [[nodiscard]] auto column_sums(const R& in, MatrixShape shape, const On& on = {}) {
-  auto out = detail::make_like<detail::NumberOf<R>>(in, shape.columns);
+  auto out = detail::make_like<detail::NumberOf<R>>(in, shape.columns, false);
   column_sums(in, out, shape, on);
   return out;
 }
@@ -148,8 +150,10 @@ template <TypedItems R, TypedItems S>
 [[nodiscard]] auto pairwise_distance(const R& queries, const S& train, std::size_t dimensions,
                                      const DistanceOptions& options = {}) {
   auto out = detail::make_like<detail::NumberOf<R>>(
-      queries, detail::count_results(detail::count_points(detail::count_numbers(queries), dimensions),
-                                     detail::count_points(detail::count_numbers(train), dimensions)));
+      queries,
+      detail::count_results(detail::count_points(detail::count_numbers(queries), dimensions),
+                            detail::count_points(detail::count_numbers(train), dimensions)),
+      false);
   pairwise_distance(queries, train, out, dimensions, options);
   return out;
 }
@@ -165,8 +169,8 @@ template <TypedItems R>
                                       const DistanceOptions& options = {}) {
   // A k beyond the points is refused below, and must not be allocated first.
   const std::size_t rows = k > train.size() ? 0 : detail::count_points(detail::count_numbers(queries), dimensions);
-  auto indices = detail::make_like<std::uint32_t>(queries, detail::count_results(rows, k));
-  auto distances = detail::make_like<detail::NumberOf<R>>(queries, indices.size());
+  auto indices = detail::make_like<std::uint32_t>(queries, detail::count_results(rows, k), false);
+  auto distances = detail::make_like<detail::NumberOf<R>>(queries, indices.size(), false);
   nearest_neighbours(queries, train, indices, distances, dimensions, k, options);
   return Neighbours<decltype(indices), decltype(distances)>{std::move(indices), std::move(distances)};
 }
