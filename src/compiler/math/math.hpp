@@ -10,6 +10,8 @@ namespace lanewise::compiler {
 struct MathSupport {
   /// Whether `llvm.fma` of that type rounds once on the device. If not, it is replaced by exact software.
   bool fused_f32 = true;
+  /// Counts only with `fused_f32`.
+  bool fused_f16 = true;
   bool fused_f64 = true;
   /// Whether `fdiv` and `llvm.sqrt` round correctly on the device. If not, `strict_float` replaces them by software.
   bool exact_divide = true;
@@ -22,7 +24,9 @@ struct MathSupport {
   /// Whether an f64 `llvm.fma` stays even where it is not fused, for the target to supply.
   bool leaves_f64_fma = false;
 
-  bool fuses(const llvm::Type& type) const { return type.isDoubleTy() ? fused_f64 : fused_f32; }
+  bool fuses(const llvm::Type& type) const {
+    return type.isDoubleTy() ? fused_f64 : fused_f32 && (fused_f16 || !type.isHalfTy());
+  }
 };
 
 /// Replaces each math function for which `is_native(function, type)` is false, and each `frem`, by inline code in the

@@ -42,6 +42,8 @@ void clean_up(KernelForm& kernel) { run_llvm_passes(kernel.entry(), "early-cse,d
 Binary generate(KernelForm& kernel, const Target& target, const Specialization& specialization) {
   const bool fuses = target.has(Feature::FusedFma);
   const MathSupport math{.fused_f32 = fuses,
+                         // Lavapipe has no hardware for halves, and rounds their FMA twice.
+                         .fused_f16 = target.has(Feature::MatrixUnits),
                          .fused_f64 = fuses,
                          .exact_divide = false,
                          .has_f64 = target.has(Feature::Float64),
