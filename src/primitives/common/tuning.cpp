@@ -24,9 +24,9 @@ constexpr Tuning kLargeCuda{
 constexpr Tuning kLargeVulkan{
     .map = {256, 16, 1},
     .reduce = {512, 32, 2},
-    .scan = {128, 64, 4, 44},
+    .scan = {128, 64, 4, 40},
     .rich_scan = {256, 16, 2},
-    .select = {256, 48, 2, 40},
+    .select = {128, 48, 4, 48},
     .histogram = {512, 16, 1},
     .sort32 = {.cut = {512, 16, 2},
                .scatter = {256, 32, 2},
