@@ -66,6 +66,8 @@ function(lanewise_examples target page)
   string(REPLACE "```\n" "${close}/*\n" text "${text}")
   file(CONFIGURE OUTPUT ${page}.inc CONTENT "/* @text@*/\n" @ONLY)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  # The end of a block in another language opens a comment within a comment.
+  target_compile_options(${target} PRIVATE -Wno-comment)
 endfunction()
 
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
