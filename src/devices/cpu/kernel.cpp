@@ -149,7 +149,9 @@ void run_groups(const Pipeline& pipeline, const abi::CpuLaunch& launch, std::uin
   const std::uint64_t scratch_bytes =
       kernel.scratch_bytes + kernel.scratch_bytes_per_thread * round_up(block.volume(), 64) + dynamic_shared_bytes;
   const DefaultFloatMode mode;
-  kernel.entry(&launch, first, end, thread_scratch(scratch_bytes));
+  // A kernel with no variables needs only the compiler's margins, and so cannot fail for lack of memory on any thread.
+  alignas(64) std::byte margins[(32 << 10) + 64];
+  kernel.entry(&launch, first, end, scratch_bytes <= sizeof margins ? margins : thread_scratch(scratch_bytes));
 }
 
 std::unique_ptr<Task> launch_task(const Launch& launch, bool barrier) {
