@@ -26,7 +26,7 @@ constexpr Tuning kLargeVulkan{
     .reduce = {512, 32, 2},
     .scan = {128, 64, 4, 40},
     .rich_scan = {256, 16, 2},
-    .select = {128, 48, 4, 48},
+    .select = {256, 48, 2, 40},
     .histogram = {512, 16, 1},
     .sort32 = {.cut = {512, 16, 2},
                .scatter = {256, 32, 2},
