@@ -157,5 +157,52 @@ TEST(CpuPrimitives, HistogramsOfFewAndOfManyBins) {
   }
 }
 
+/// The values next to each edge come far apart, so that each is the only one of its block whose bin is in doubt.
+template <typename T>
+void check_equal_bins(double low, double high, std::size_t bins) {
+  std::vector<long double> edges;
+  for (std::size_t bin = 0; bin < bins; ++bin) {
+    const long double exact = low + (static_cast<long double>(high) - low) * bin / bins;
+    edges.push_back(std::is_integral_v<T> ? exact : static_cast<double>(exact));
+  }
+  const auto nearest = [](long double real) {
+    return static_cast<T>(
+        std::clamp<long double>(real, std::numeric_limits<T>::lowest(), std::numeric_limits<T>::max()));
+  };
+  std::mt19937_64 random(bins);
+  std::vector<T> items(20'003, nearest(low + (high - low) / bins / 2));
+  for (std::size_t row = 0; row < items.size(); row += row < 18'000 ? 257 : 1) {
+    const std::size_t edge = random() % (bins + 1);
+    T item = nearest(edge < bins ? edges[edge] : high);
+    const int way = static_cast<int>(random() % 3) - 1;
+    if constexpr (std::is_integral_v<T>) {
+      item = nearest(static_cast<long double>(item) + way);
+    } else if (way != 0) {
+      item = row % 1000 == 0 ? NAN : std::nextafter(item, static_cast<T>(way) * INFINITY);
+    }
+    items[row] = item;
+  }
+  std::vector<std::uint64_t> expected(bins);
+  for (const long double item : items) {
+    if (item >= low && item <= high) ++expected[std::ranges::upper_bound(edges, item) - edges.begin() - 1];
+  }
+  EXPECT_TRUE(histogram(items, bins, {.range = {{low, high}}}) == expected)
+      << bins << " bins from " << low << " to " << high << " for " << typeid(T).name();
+}
+
+TEST(CpuPrimitives, HistogramsAreExactNextToEachEdge) {
+  const std::pair<double, double> ranges[] = {{0, 1},         {-7.3, 100.1}, {0, 256},      {-1e9, 4e9},
+                                              {1e7, 1e7 + 9}, {0, 1e-41},    {-3e38, 3e38}, {-1e18, 9e18}};
+  for (const auto& [low, high] : ranges) {
+    for (const std::size_t bins : {1, 10, 256, 9001}) {
+      check_equal_bins<float>(low, high, bins);
+      check_equal_bins<double>(low, high, bins);
+      check_equal_bins<std::int8_t>(low, high, bins);
+      check_equal_bins<std::uint32_t>(low, high, bins);
+      check_equal_bins<std::int64_t>(low, high, bins);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace lanewise::test
