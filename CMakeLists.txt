@@ -14,7 +14,7 @@ endif()
 project(Lanewise VERSION 0.1.0 LANGUAGES C CXX)
 
 option(LANEWISE_COMPILER "Build the compiler library, which needs LLVM and Clang 22" ON)
-option(LANEWISE_PYTHON "Build the Python package, which needs nanobind" OFF)
+option(LANEWISE_PYTHON "Build the Python package, which needs nanobind and NumPy" OFF)
 option(LANEWISE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_PROGRAMS "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 set(LANEWISE_SANITIZE "" CACHE STRING "Sanitizers for everything but the compiler, as for -fsanitize")

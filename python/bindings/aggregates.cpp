@@ -1,6 +1,8 @@
 #include <nanobind/stl/variant.h>
 
-#include "operands.hpp"
+#include <nanobind/stl/tuple.h>
+
+#include "view.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -16,7 +18,7 @@ Struct& opened(nb::handle capsule, const char* name) {
 /// Calls `use(schema, array)` or `use(stream)` without the GIL. `capsules` are those of one array, or of a stream.
 template <typename Use>
 auto with_arrow(const nb::tuple& capsules, const Use& use) {
-  const Device cpu = Device::open(DeviceKind::Cpu);
+  const Device cpu = cpu_device();
   if (capsules.size() == 1) {
     auto& stream = opened<ArrowArrayStream>(capsules[0], "arrow_array_stream");
     return blocking_result(cpu, [&] { return use(stream); });
@@ -44,6 +46,20 @@ std::vector<std::string> arrow_fields(const nb::tuple& capsules) {
   return names;
 }
 
+/// The fields of `lanewise.Aggregates`.
+auto as_tuple(const Aggregates& found) {
+  const bool is_unsigned = found.sum && std::holds_alternative<std::uint64_t>(found.sum->value());
+  return std::tuple(found.count, found.sum, found.min, found.max, found.mean, is_unsigned);
+}
+
+/// Absent for what the package must look at first.
+std::optional<decltype(as_tuple({}))> aggregate_if_ready(nb::handle data, std::uint8_t wanted) {
+  const std::optional<View> view = ready_view(data);
+  if (!view || view->dtype.element.scalar == Scalar::Bool) return std::nullopt;
+  const auto find = [&] { return aggregate(Column(view->items), {static_cast<Aggregate>(wanted)}); };
+  return as_tuple(blocking_result(view->buffer() ? view->buffer()->device() : cpu_device(), find));
+}
+
 void bind_columns(nb::module_& module) {
   nb::class_<Column>(module, "Column")
       .def(
@@ -52,7 +68,12 @@ void bind_columns(nb::module_& module) {
             new (self) Column(with_arrow(capsules, [&](auto&... data) { return Column(data..., field); }));
           },
           nb::keep_alive<1, 2>())
-      .def(nb::init<Items, Items>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def(
+          "__init__",
+          [](Column* self, nb::handle values, nb::handle validity) {
+            new (self) Column(ready_view(values).value().items, ready_view(validity).value_or(View()).items);
+          },
+          nb::arg("values"), nb::arg("validity").none(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
       .def("to", [](const Column& column,
                     const Device& device) { return blocking_result(device, [&] { return column.to(device); }); })
       .def_prop_ro("type", &Column::type)
@@ -95,25 +116,13 @@ void bind_aggregates(nb::module_& module) {
                           std::optional<Filter> filter, std::optional<Device> on) {
         new (self) AggregateOptions{static_cast<Aggregate>(wanted), field, std::move(filter), on};
       });
-  nb::class_<Aggregates>(module, "Aggregates")
-      .def_ro("count", &Aggregates::count)
-      .def_ro("sum", &Aggregates::sum)
-      .def_ro("min", &Aggregates::min)
-      .def_ro("max", &Aggregates::max)
-      .def_ro("mean", &Aggregates::mean)
-      .def_prop_ro("unsigned", [](const Aggregates& results) {
-        return results.sum && std::holds_alternative<std::uint64_t>(results.sum->value());
-      });
 
   module.def("aggregate_column", [](const Device& device, const Column& column, const AggregateOptions& options) {
-    return blocking_result(device, [&] { return aggregate(column, options); });
+    return as_tuple(blocking_result(device, [&] { return aggregate(column, options); }));
   });
-  module.def("plain_aggregate", [](Items values, std::uint8_t wanted) {
-    return blocking_result(device_of(values),
-                           [&] { return aggregate(Column(values), {static_cast<Aggregate>(wanted)}); });
-  });
+  module.def("aggregate_if_ready", aggregate_if_ready, nb::arg("data").none(), nb::arg("wanted"));
   module.def("aggregate_arrow", [](const nb::tuple& capsules, const AggregateOptions& options) {
-    return with_arrow(capsules, [&](auto&... data) { return aggregate(data..., options); });
+    return as_tuple(with_arrow(capsules, [&](auto&... data) { return aggregate(data..., options); }));
   });
 }
 

@@ -22,7 +22,7 @@ auto blocking(const Kernel& kernel, const Launch& launch, const Work& work) {
 void bind_checker(nb::module_& module) {
   nb::class_<Side>(module, "Side", "What one thread did.")
       .def_prop_ro("action", [](const Side& side) { return to_string(side.action); })
-      .def_prop_ro("file", [](const Side& side) { return side.location.file; })
+      .def_prop_ro("file", [](const Side& side) { return file_name(side.location.file); })
       .def_prop_ro("line", [](const Side& side) { return side.location.line; })
       .def_ro("text", &Side::text)
       .def_prop_ro("group", [](const Side& side) { return axes(side.group); })

@@ -1,10 +1,10 @@
-// What the parts of `lanewise._core` share. That module mirrors the C++ API; the Python package adds shapes and dtypes.
+// What the parts of `lanewise._core` share. It takes numbers, buffers and plain NumPy arrays as they are, and calls on
+// the Python package to convert anything else.
 #pragma once
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "lanewise/lanewise.hpp"
+#include "text.hpp"
 
 namespace lanewise::python {
 
@@ -24,6 +25,26 @@ using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 Number number_from(nb::handle object);
 bool is_number(nb::handle object);
 
+/// A function or class of a Python module, looked up at its first use.
+class PackageMember {
+ public:
+  constexpr PackageMember(const char* module, const char* name) : module_(module), name_(name) {}
+
+  nb::handle get() {
+    if (found_ == nullptr) found_ = nb::object(nb::module_::import_(module_).attr(name_)).release().ptr();
+    return found_;
+  }
+  template <typename... Args>
+  nb::object operator()(const Args&... arguments) {
+    return get()(arguments...);
+  }
+
+ private:
+  const char* module_;
+  const char* name_;
+  PyObject* found_ = nullptr;
+};
+
 /// Holds a Python object for the runtime, which may drop it on any thread and under any lock.
 std::shared_ptr<PyObject> share(nb::handle object);
 /// Releases the objects that the runtime has dropped. It needs the GIL.
@@ -31,8 +52,12 @@ void release_dropped();
 /// False once the interpreter has begun to shut down.
 bool is_python_running();
 
+void run_interruptibly(const Device& device, const std::function<void()>& work);
 /// Runs work that may wait for the device, without the GIL. Ctrl-C cancels the work of the CPU device.
-void run_blocking(const Device& device, const std::function<void()>& work);
+template <typename Work>
+void run_blocking(const Device& device, const Work& work) {
+  run_interruptibly(device, std::cref(work));
+}
 /// The same for work that gives a value. Even a call that only submits work waits when the device's queue is full.
 template <typename Work>
 auto blocking_result(const Device& device, const Work& work) {
@@ -43,6 +68,7 @@ auto blocking_result(const Device& device, const Work& work) {
 /// Calls `wait_for` in short spells, without the GIL, until it gives true or `limit` seconds pass. Ctrl-C ends the
 /// wait.
 bool wait_in_spells(std::optional<double> limit, const std::function<bool(Seconds)>& wait_for);
+void wait_for_device(const Device& device);
 
 /// A ticket, and the device to interrupt.
 struct Work {
@@ -70,14 +96,16 @@ class HostBytes {
 
 void bind_objects(nb::module_& module);
 void bind_interrupts(nb::module_& module);
+void bind_native(nb::module_& module);
+void bind_arrays(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_buffers(nb::module_& module);
+void bind_shaped(nb::module_& module);
 void bind_dlpack(nb::module_& module);
 void bind_arrow_export(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_launches(nb::module_& module);
 void bind_primitives(nb::module_& module);
-void bind_short_cuts(nb::module_& module);
 void bind_aggregates(nb::module_& module);
 void bind_numeric(nb::module_& module);
 void bind_analysis(nb::module_& module);

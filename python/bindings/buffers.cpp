@@ -29,18 +29,11 @@ void bind_elements(nb::module_& module) {
   module.def("pack", pack, "The bytes of numbers, each of which must fit the type.");
 }
 
-template <bool kReads>
-void transfer(const AnyBuffer& buffer, nb::handle host) {
-  const HostBytes bytes(host, kReads);
-  run_blocking(buffer.device(), [&] { kReads ? buffer.read_bytes(bytes.span()) : buffer.write_bytes(bytes.span()); });
-}
-
 }  // namespace
 
 void bind_buffers(nb::module_& module) {
   bind_elements(module);
   nb::class_<AnyBuffer>(module, "Memory")
-      .def(nb::init<const AnyBuffer&>())
       .def_prop_ro("device", &AnyBuffer::device)
       .def_prop_ro("nbytes", &AnyBuffer::size_bytes)
       .def_prop_ro("address", &AnyBuffer::address, Unlocked(), "What a kernel's pointer to the first item holds.")
@@ -50,12 +43,6 @@ void bind_buffers(nb::module_& module) {
       .def("clear", [](const AnyBuffer& buffer) { run_blocking(buffer.device(), [&] { buffer.clear(); }); })
       .def("free", free_unless_lent, Unlocked(), "Gives up the whole allocation now; any later use is an error.");
 
-  module.def("zeros", [](const Device& device, Element element, std::size_t count) {
-    return blocking_result(device, [&] { return device.zeros(element, count); });
-  });
-  module.def(
-      "empty", [](const Device& device, Element element, std::size_t count) { return device.scratch(element, count); },
-      Unlocked());
   module.def("wrap",
              [](const Device& device, Element element, std::uintptr_t address, std::size_t count, nb::handle owner) {
                std::shared_ptr<void> kept = share(owner);
@@ -65,14 +52,9 @@ void bind_buffers(nb::module_& module) {
   module.def("view", &AnyBuffer::view, Unlocked());
   module.def("reinterpret", [](const AnyBuffer& buffer, Element element) { return buffer.as(element); }, Unlocked());
   module.def("read_only", &AnyBuffer::read_only, Unlocked());
-  module.def("read", transfer<true>);
-  module.def("write", transfer<false>);
-  module.def("copy", [](const AnyBuffer& to, const AnyBuffer& from) {
-    run_blocking(to.device(), [&] { to.copy_from(from); });
-  });
-  module.def("fill", [](const AnyBuffer& buffer, nb::handle pattern) {
-    const HostBytes bytes(pattern, false);
-    run_blocking(buffer.device(), [&] { buffer.fill_bytes(bytes.span()); });
+  module.def("read", [](const AnyBuffer& buffer, nb::handle array) {
+    const HostBytes bytes(array, true);
+    run_blocking(buffer.device(), [&] { buffer.read_bytes(bytes.span()); });
   });
   module.def("hand_to_stream", &AnyBuffer::hand_to_stream, Unlocked());
   module.def("settle", [](const AnyBuffer& buffer) {

@@ -1,4 +1,7 @@
-#include "bindings.hpp"
+#include <map>
+
+#include "native.hpp"
+#include "result_memory.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -23,8 +26,7 @@ Device with_python_output(const Device& device) {
   device.set_print_sink([](std::string_view text) {
     if (!is_python_running()) return;
     const nb::gil_scoped_acquire locked;
-    nb::print(nb::steal(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace")),
-              nb::str(""));
+    nb::print(readable(text), nb::str(""));
   });
   return device;
 }
@@ -35,6 +37,25 @@ Device open(const std::optional<std::string>& id) {
     return id ? Device::open(*id) : Device::best();
   };
   return with_python_output(unlocked_open());
+}
+
+std::optional<Device> default_device;
+
+Device named_device(const std::string& name) {
+  static std::map<std::string, Device> opened;
+  const auto found = opened.find(name);
+  return found != opened.end() ? found->second : opened.emplace(name, open(name)).first->second;
+}
+
+nb::object set_default_device(Given device) {
+  default_device = device.is_none() ? std::nullopt : std::optional(device_from(device));
+  return nb::none();
+}
+
+void trim(const Device& device) {
+  result_memory::trim();
+  const nb::gil_scoped_release unlocked;
+  device.trim();
 }
 
 void bind_info(nb::module_& module) {
@@ -63,7 +84,7 @@ void bind_info(nb::module_& module) {
 }
 
 void bind_waiting(nb::module_& module) {
-  nb::class_<Work>(module, "Ticket", "Stands for submitted work. Dropping it neither waits nor cancels.")
+  nb::class_<Work>(module, "Ticket", "Stands for submitted work. Dropping it neither waits nor cancels.", nb::pooled())
       .def(
           "ready", [](const Work& work) { return work.ticket.ready(); }, Unlocked())
       .def(
@@ -87,7 +108,25 @@ void bind_waiting(nb::module_& module) {
 
 }  // namespace
 
+Device device_from(Given device) {
+  if (device.is_none()) return default_device ? *default_device : default_device.emplace(open(std::nullopt));
+  if (PyUnicode_Check(device.object.ptr())) return named_device(device.text());
+  const Device* given = nullptr;
+  if (!nb::try_cast(device.object, given, false))
+    device.refuse("a lanewise.Device, or a name such as 'cpu' or 'cuda:1'");
+  return *given;
+}
+
+Device cpu_device() {
+  static std::optional<Device> cpu;
+  return cpu ? *cpu : cpu.emplace(named_device("cpu"));
+}
+
+void wait_for_device(const Device& device) { wait(device, device, std::nullopt); }
+
 void bind_devices(nb::module_& module) {
+  implement("resolve", device_from);
+  implement("set_default_device", set_default_device);
   bind_info(module);
   nb::class_<Device>(module, "Device", "A CPU or a GPU: 'cpu', 'cuda:1' and so on, or else the best one.")
       .def(
@@ -100,7 +139,7 @@ void bind_devices(nb::module_& module) {
           "timeout"_a = nb::none(), "Waits for all work submitted so far. False if the timeout comes first.")
       .def("cancel", &Device::cancel, Unlocked())
       .def("memory_usage", &Device::memory_usage, Unlocked())
-      .def("trim", &Device::trim, Unlocked(), "Gives the pool's unused memory back to the driver.")
+      .def("trim", trim, "Gives back the memory that is kept for later buffers and arrays.")
       .def(
           "__eq__",
           [](const Device& device, nb::handle other) {

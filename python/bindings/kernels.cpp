@@ -1,7 +1,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/tuple.h>
 
-#include "bindings.hpp"
+#include "launches.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -11,13 +11,14 @@ using namespace nb::literals;
 void bind_sources(nb::module_& module) {
   nb::enum_<Language>(module, "Language").value("wgsl", Language::Wgsl).value("cuda", Language::Cuda);
   nb::class_<Source>(module, "Source")
-      .def("__init__", [](Source* self, Language language, const nb::bytes& text,
-                          const std::string& name) { new (self) Source{language, {text.c_str(), text.size()}, name}; })
+      .def(nb::init<Language, std::string, std::string>())
       .def_ro("language", &Source::language)
       .def_prop_ro("text", [](const Source& source) { return nb::bytes(source.text.data(), source.text.size()); })
-      .def_ro("name", &Source::name)
+      .def_prop_ro("name", [](const Source& source) { return file_name(source.name); })
       .def("__reduce__", [](nb::handle self) {
-        return nb::make_tuple(self.type(), nb::make_tuple(self.attr("language"), self.attr("text"), self.attr("name")));
+        const std::string& name = nb::cast<const Source&>(self).name;
+        return nb::make_tuple(
+            self.type(), nb::make_tuple(self.attr("language"), self.attr("text"), nb::bytes(name.data(), name.size())));
       });
   module.def("read_source", read_source, Unlocked());
 
@@ -31,7 +32,8 @@ void bind_sources(nb::module_& module) {
       .def_rw("entry", &CompileOptions::entry)
       .def_rw("defines", &CompileOptions::defines)
       .def_rw("include_dirs", &CompileOptions::include_dirs)
-      .def_rw("overrides", &CompileOptions::overrides)
+      .def_rw("overrides", &CompileOptions::overrides,
+              nb::for_setter(nb::sig("def overrides(self, values: dict[str, float], /) -> None")))
       .def_rw("faults", &CompileOptions::faults)
       .def_rw("strict_float", &CompileOptions::strict_float)
       .def_rw("pedantic", &CompileOptions::pedantic);
@@ -86,14 +88,14 @@ void bind_packages(nb::module_& module) {
            [](Package* self, const nb::bytes& bytes, const std::string& name) {
              new (self) Package(Package::from_bytes({bytes.c_str(), bytes.size()}, name));
            })
-      .def("bytes",
+      .def("to_bytes",
            [](const Package& package) {
              const std::string bytes = package.bytes();
              return nb::bytes(bytes.data(), bytes.size());
            })
       .def("write", &Package::write, Unlocked())
       .def("__reduce__", [](nb::handle self) {
-        return nb::make_tuple(self.type(), nb::make_tuple(self.attr("bytes")(), "the package"));
+        return nb::make_tuple(self.type(), nb::make_tuple(self.attr("to_bytes")(), "the package"));
       });
   module.def("read_package", &Package::read, Unlocked());
   module.def("compile_package", &Package::compile, Unlocked());
@@ -106,11 +108,13 @@ void bind_kernels(nb::module_& module) {
   bind_sources(module);
   bind_interfaces(module);
   bind_packages(module);
-  nb::class_<Kernel>(module, "Kernel")
-      .def_prop_ro("device", &Kernel::device)
-      .def_prop_ro("interface", &Kernel::interface, nb::rv_policy::copy)
-      .def("variable", &Kernel::variable, Unlocked())
-      .def("sibling", &Kernel::sibling, Unlocked());
+  static const PyType_Slot kSlots[] = {{Py_tp_call, reinterpret_cast<void*>(launch_kernel)}, {}};
+  nb::class_<Kernel>(module, "Kernel", nb::type_slots(kSlots))
+      .def(nb::init<const Kernel&>())
+      .def_prop_ro("device", &Kernel::device);
+  module.def("interface_of", &Kernel::interface, nb::rv_policy::copy);
+  module.def("variable_of", &Kernel::variable, Unlocked());
+  module.def("sibling_of", &Kernel::sibling, Unlocked());
   module.def("compile", &Device::compile, Unlocked());
   module.def("load", &Device::load, Unlocked());
 }

@@ -2,15 +2,16 @@
 
 #include <sstream>
 
+#include "native.hpp"
+#include "view.hpp"
+
 namespace lanewise::python {
 namespace {
-
-using namespace nb::literals;
 
 /// Absent for what the Python package must look at first: arrays, structs and anything unknown.
 std::optional<Argument> plain_argument(nb::handle object) {
   if (is_number(object)) return number_from(object);
-  if (const AnyBuffer* buffer = nullptr; nb::try_cast(object, buffer, false) && buffer) {
+  if (const AnyBuffer* buffer = buffer_in(object)) {
     return buffer->element().scalar ? std::optional<Argument>(*buffer) : std::nullopt;
   }
   if (const Argument* ready = nullptr; nb::try_cast(object, ready, false) && ready) return *ready;
@@ -26,18 +27,39 @@ std::array<std::uint64_t, 3> extents_of(nb::handle object, const char* name) {
     fits = PyIndex_Check(nb::handle(items[axis]).ptr()) && nb::try_cast(items[axis], extents[axis]);
   }
   if (fits) return extents;
-  throw Error(ErrorKind::Grid,
-              std::string(name) + " takes one to three integers from 0, not " + nb::repr(object).c_str());
+  throw Error(ErrorKind::Grid, std::string(name) + " takes one to three integers from 0, not " + shown(object));
 }
 
-Grid grid_of(nb::handle threads, nb::handle groups, nb::handle block, std::uint64_t shared) {
+/// The keywords of a launch that are not the kernel's arguments.
+struct GridKeywords {
+  nb::handle threads = nb::none();
+  nb::handle groups = nb::none();
+  nb::handle block = nb::none();
+  nb::handle shared = nb::none();
+
+  /// Null for any other name.
+  nb::handle* find(std::string_view name) {
+    return name == "threads"  ? &threads
+           : name == "grid"   ? &groups
+           : name == "block"  ? &block
+           : name == "shared" ? &shared
+                              : nullptr;
+  }
+};
+
+Grid grid_of(const GridKeywords& keywords) {
+  const auto& [threads, groups, block, shared] = keywords;
+  if (threads.is_none() && groups.is_none()) {
+    throw Error(ErrorKind::Grid, "give threads=N or grid=N; a kernel that returns a value is run by call()");
+  }
   if (!threads.is_none() && !groups.is_none()) throw Error(ErrorKind::Grid, "give threads or grid, not both");
-  Grid grid{.counts_threads = !threads.is_none(), .shared_bytes = shared};
+  Grid grid{.counts_threads = !threads.is_none()};
+  if (!shared.is_none()) grid.shared_bytes = Given{shared, "shared"}.size();
   if (grid.counts_threads) {
     grid.extent = extents_of(threads, "threads");
-  } else if (!is_number(groups) && nb::isinstance<AnyBuffer>(groups)) {
-    grid.from = nb::cast<AnyBuffer>(groups);
-  } else if (!groups.is_none()) {
+  } else if (const AnyBuffer* counts = buffer_in(groups)) {
+    grid.from = *counts;
+  } else {
     grid.extent = extents_of(groups, "grid");
   }
   if (block.is_none()) return grid;
@@ -48,20 +70,27 @@ Grid grid_of(nb::handle threads, nb::handle groups, nb::handle block, std::uint6
   return grid.block(narrow(x), narrow(y), narrow(z));
 }
 
-std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& named, nb::handle threads,
-                                   nb::handle groups, nb::handle block, std::uint64_t shared) {
-  Launch launch{grid_of(threads, groups, block, shared)};
-  launch.arguments.reserve(positional.size() + named.size());
+/// With `has_grid`, that is among the named arguments.
+std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& named, bool has_grid) {
+  Launch launch;
+  launch.arguments.reserve(positional.size());
   for (const nb::handle object : positional) {
     std::optional<Argument> argument = plain_argument(object);
     if (!argument) return std::nullopt;
     launch.arguments.push_back(std::move(*argument));
   }
-  for (const auto [name, object] : named) {
-    std::optional<Argument> argument = plain_argument(object);
-    if (!argument) return std::nullopt;
-    launch.arguments.push_back(arg(nb::cast<std::string>(name), std::move(*argument)));
+  GridKeywords keywords;
+  for (const auto [key, object] : named) {
+    std::string name = Given{key, "a keyword"}.text();
+    if (nb::handle* const keyword = has_grid ? keywords.find(name) : nullptr) {
+      *keyword = object;
+    } else if (std::optional<Argument> argument = plain_argument(object)) {
+      launch.arguments.push_back(arg(std::move(name), std::move(*argument)));
+    } else {
+      return std::nullopt;
+    }
   }
+  if (has_grid) launch.grid = grid_of(keywords);
   return launch;
 }
 
@@ -71,10 +100,9 @@ Work run(const Kernel& kernel, const Launch& launch) {
           device};
 }
 
-std::optional<Work> run_if_plain(const Kernel& kernel, const nb::tuple& positional, const nb::dict& named,
-                                 nb::handle threads, nb::handle groups, nb::handle block, std::uint64_t shared) {
-  const std::optional<Launch> launch = plain_launch(positional, named, threads, groups, block, shared);
-  return launch ? std::optional(run(kernel, *launch)) : std::nullopt;
+Work submit(Batch& batch, Arguments changes) {
+  const Device device = batch.device();
+  return {blocking_result(device, [&] { return batch.submit(changes); }), device};
 }
 
 void bind_arguments(nb::module_& module) {
@@ -89,8 +117,7 @@ void bind_arguments(nb::module_& module) {
     return Argument(Bytes(HostBytes(bytes, false).span(), element));
   });
   const nb::class_<Launch> launch(module, "Launch");
-  module.def("plain_launch", plain_launch, "positional"_a, "named"_a, "threads"_a.none(), "groups"_a.none(),
-             "block"_a.none(), "shared"_a);
+  module.def("plain_launch", plain_launch);
 }
 
 void bind_batches(nb::module_& module) {
@@ -141,11 +168,8 @@ void bind_batches(nb::module_& module) {
           "barrier", [](Batch& batch) { batch.barrier(); }, Unlocked())
       .def(
           "label", [](Batch& batch, const std::string& text) { batch.label(text); }, Unlocked())
-      .def("submit",
-           [](Batch& batch, const Launch& changes) {
-             const Device device = batch.device();
-             return Work{blocking_result(device, [&] { return batch.submit(Arguments(changes.arguments)); }), device};
-           })
+      .def("submit", [](Batch& batch) { return submit(batch, {}); })
+      .def("submit_with", [](Batch& batch, const Launch& changes) { return submit(batch, changes.arguments); })
       .def("commands", &Batch::commands, Unlocked())
       .def("barriers", &Batch::barriers, Unlocked())
       .def("reset", &Batch::reset, Unlocked())
@@ -154,11 +178,19 @@ void bind_batches(nb::module_& module) {
 
 }  // namespace
 
+PyObject* launch_kernel(PyObject* kernel, PyObject* positional, PyObject* named) {
+  return guarded([&]() -> nb::object {
+    const auto items = nb::borrow<nb::tuple>(positional);
+    const nb::dict keywords = named == nullptr ? nb::dict() : nb::borrow<nb::dict>(named);
+    const std::optional<Launch> launch = plain_launch(items, keywords, true);
+    if (!launch) return nb::handle(kernel).attr("_convert_and_launch")(items, keywords);
+    return nb::cast(run(nb::cast<const Kernel&>(nb::handle(kernel)), *launch));
+  });
+}
+
 void bind_launches(nb::module_& module) {
   bind_arguments(module);
   module.def("run", run);
-  module.def("run_if_plain", run_if_plain, "kernel"_a, "positional"_a, "named"_a, "threads"_a.none(), "groups"_a.none(),
-             "block"_a.none(), "shared"_a);
   module.def("call", [](const Kernel& kernel, const Launch& launch) {
     return blocking_result(kernel.device(), [&] { return kernel.device().call(kernel, Arguments(launch.arguments)); });
   });

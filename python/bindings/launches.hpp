@@ -10,4 +10,7 @@ struct Launch {
   std::vector<Argument> arguments;
 };
 
+/// What calling a kernel does.
+PyObject* launch_kernel(PyObject* kernel, PyObject* positional, PyObject* named);
+
 }  // namespace lanewise::python

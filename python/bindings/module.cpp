@@ -1,4 +1,4 @@
-#include "bindings.hpp"
+#include "given.hpp"
 
 namespace lanewise::python {
 namespace {
@@ -7,14 +7,10 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    // A quoted source line need not be UTF-8.
-    const auto text = [](std::string_view bytes) {
-      return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
-    };
     const SourceLocation at = error.location().value_or(SourceLocation{});
     const nb::object raised =
         nb::module_::import_("lanewise._errors")
-            .attr("error_for")(error.kind(), text(error.what()), text(at.file), at.line, at.column);
+            .attr("error_for")(error.kind(), readable(error.what()), file_name(at.file), at.line, at.column);
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }
@@ -41,6 +37,12 @@ void bind_errors(nb::module_& module) {
   nb::register_exception_translator(translate);
 }
 
+bool is_one_item(nb::handle object) {
+  if (!nb::hasattr(object, "item")) return false;
+  const nb::object shape = nb::getattr(object, "shape", nb::tuple());
+  return std::all_of(shape.begin(), shape.end(), [](nb::handle extent) { return extent.equal(nb::int_(1)); });
+}
+
 }  // namespace
 
 bool is_number(nb::handle object) { return PyFloat_Check(object.ptr()) || PyLong_Check(object.ptr()); }
@@ -51,11 +53,11 @@ Number number_from(nb::handle object) {
   if (std::uint64_t value = 0; nb::try_cast(object, value, false)) return value;
   if (PyBool_Check(object.ptr())) return object.ptr() == Py_True ? 1 : 0;
   // NumPy's scalars, and subclasses of int such as enumerations.
-  const nb::object plain = PyLong_Check(object.ptr())    ? nb::steal(PyNumber_Long(object.ptr()))
-                           : nb::hasattr(object, "item") ? object.attr("item")()
-                                                         : nb::none();
+  const nb::object plain = PyLong_Check(object.ptr()) ? nb::steal(PyNumber_Long(object.ptr()))
+                           : is_one_item(object)      ? object.attr("item")()
+                                                      : nb::none();
   if (is_number(plain) && !plain.is(object)) return number_from(plain);
-  throw Error(ErrorKind::ArgumentType, std::string(nb::repr(object).c_str()) + " is not a number of at most 64 bits");
+  throw Error(ErrorKind::ArgumentType, shown(object) + " is not a number of at most 64 bits");
 }
 
 }  // namespace lanewise::python
@@ -65,9 +67,9 @@ NB_MODULE(_core, module) {
   // Devices, and what they hold, last as long as the process.
   nb::set_leak_warnings(false);
   module.attr("version") = LANEWISE_VERSION;
-  for (const auto bind :
-       {bind_errors, bind_objects, bind_interrupts, bind_devices, bind_buffers, bind_dlpack, bind_arrow_export,
-        bind_kernels, bind_launches, bind_primitives, bind_short_cuts, bind_aggregates, bind_numeric, bind_analysis}) {
+  for (const auto bind : {bind_errors, bind_objects, bind_interrupts, bind_native, bind_arrays, bind_devices,
+                          bind_buffers, bind_shaped, bind_dlpack, bind_arrow_export, bind_kernels, bind_launches,
+                          bind_primitives, bind_aggregates, bind_numeric, bind_analysis}) {
     bind(module);
   }
 }

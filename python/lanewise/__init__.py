@@ -2,7 +2,7 @@
 
 from lanewise._aggregates import Aggregates, Column, aggregate, count, max, mean, min, sum
 from lanewise._batch import Batch
-from lanewise._buffer import Buffer, empty, zeros
+from lanewise._buffer import Buffer, empty, upload, zeros
 from lanewise._core import Device, DeviceInfo, Source, Ticket, Timeline, devices
 from lanewise._core import version as __version__
 from lanewise._devices import default_device, set_default_device
@@ -18,7 +18,7 @@ from lanewise._errors import (
     KernelFault,
     OutOfMemoryError,
 )
-from lanewise._interchange import upload, wrap
+from lanewise._interchange import wrap
 from lanewise._kernel import Kernel, compile, cuda, entry_points, load, precompile, wgsl
 from lanewise._numeric import (
     NeighbourGrid,

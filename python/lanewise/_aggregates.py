@@ -8,16 +8,18 @@ from typing import Literal, TypedDict, Unpack
 import numpy as np
 
 from lanewise import _arrow, _core
-from lanewise._buffer import Buffer
-from lanewise._devices import DeviceLike, cpu, resolve
+from lanewise._buffer import Data
+from lanewise._devices import DeviceLike, resolve
 from lanewise._dtypes import dtype_of_scalar
 from lanewise._errors import ArgumentError
-from lanewise._interchange import Data, is_ready, plain, view_of
+from lanewise._interchange import plain_view
 
 Number = int | float
 Comparison = Literal["<", "<=", "==", "!=", ">=", ">"]
 Filter = tuple[Comparison, Number] | tuple[Data, Comparison, Number]
 Name = Literal["count", "sum", "min", "max", "mean"]
+_Found = tuple[int, Number | None, Number | None, Number | None, float | None, bool]
+"""The fields of `Aggregates`."""
 
 _COMPARISONS = dict(zip(("<", "<=", "==", "!=", ">=", ">"), _core.Comparison, strict=True))
 _WANTED = {"count": 0, "sum": 1, "min": 2, "max": 4, "mean": 8}
@@ -56,10 +58,10 @@ def _column_of(data: Data, field: str) -> _core.Column:
     if isinstance(data, np.ndarray) and hasattr(data, "mask"):
         validity = np.packbits(~np.ma.getmaskarray(data), bitorder="little")
         data = np.ma.getdata(data)
-    view = view_of(data)
+    view = plain_view(data)
     if view.dtype == np.bool_:
         view = view.view(np.uint8)
-    return _core.Column(view if isinstance(view, Buffer) else plain(view), validity)
+    return _core.Column(view, validity)
 
 
 @dataclass(frozen=True)
@@ -116,9 +118,9 @@ def _filter(where: Filter | None) -> tuple[_core.Filter | None, Column | None]:
     return _core.Filter(_COMPARISONS[comparison], value, by if column is None else column.raw), column
 
 
-def _find(data: Data, wanted: int, options: Options) -> _core.Aggregates:
-    if not options and is_ready(data) and data.dtype.kind != "b":
-        return _core.plain_aggregate(data, wanted)
+def _find(data: Data, wanted: int, options: Options) -> _Found:
+    if not options and (found := _core.aggregate_if_ready(data, wanted)):
+        return found
     if options and (unknown := options.keys() - Options.__optional_keys__):
         raise TypeError(f"unknown keywords: {', '.join(sorted(unknown))}")
     device = None if options.get("device") is None else resolve(options["device"])
@@ -127,7 +129,7 @@ def _find(data: Data, wanted: int, options: Options) -> _core.Aggregates:
     if other is None and _arrow.is_arrow(data):
         return _core.aggregate_arrow(_arrow.capsules_of(data), _core.AggregateOptions(wanted, name, keep, device))
     column = _column_of(data, name)
-    place = device or column.device or cpu()
+    place = device or column.device or resolve("cpu")
     return _core.aggregate_column(place, column, _core.AggregateOptions(wanted, "", keep, device))
 
 
@@ -138,29 +140,28 @@ def aggregate(data: Data, *names: Name, **options: Unpack[Options]) -> Aggregate
         if name not in _WANTED:
             raise TypeError(f"the aggregates are {', '.join(_WANTED)}, not {name!r}")
         wanted |= _WANTED[name]
-    found = _find(data, wanted, options)
-    return Aggregates(found.count, found.sum, found.min, found.max, found.mean, found.unsigned)
+    return Aggregates(*_find(data, wanted, options))
 
 
 def sum(data: Data, **options: Unpack[Options]) -> Number | None:
     """Integers widen to 64 bits, and floats to doubles."""
-    return _find(data, _WANTED["sum"], options).sum
+    return _find(data, _WANTED["sum"], options)[1]
 
 
 def min(data: Data, **options: Unpack[Options]) -> Number | None:
     """NaN is skipped."""
-    return _find(data, _WANTED["min"], options).min
+    return _find(data, _WANTED["min"], options)[2]
 
 
 def max(data: Data, **options: Unpack[Options]) -> Number | None:
     """NaN is skipped."""
-    return _find(data, _WANTED["max"], options).max
+    return _find(data, _WANTED["max"], options)[3]
 
 
 def count(data: Data, **options: Unpack[Options]) -> int:
     """The rows that are not null."""
-    return _find(data, _WANTED["count"], options).count
+    return _find(data, _WANTED["count"], options)[0]
 
 
 def mean(data: Data, **options: Unpack[Options]) -> float | None:
-    return _find(data, _WANTED["mean"], options).mean
+    return _find(data, _WANTED["mean"], options)[4]

@@ -6,24 +6,36 @@ from functools import lru_cache
 import numpy as np
 
 from lanewise import _core
-from lanewise._buffer import Buffer, from_host
+from lanewise._buffer import Buffer, upload
 from lanewise._dtypes import Array, DType, dtype_of_type, element_of, native, scalars_in
 from lanewise._errors import ArgumentError, ArgumentTypeError
 from lanewise._interchange import is_plain, view_of, wrap
+
+_GRID_KEYWORDS = ("threads", "grid", "block", "shared")
 
 
 class Arguments:
     """Converts one launch's arguments. If it has borrowed an array, wait for the launch and then call `give_back`."""
 
-    def __init__(self, device: _core.Device, parameters: Sequence[_core.Parameter]) -> None:
+    def __init__(self, device: _core.Device, parameters: Mapping[str, _core.Parameter]) -> None:
         self._device = device
-        self._parameters = {parameter.name: parameter for parameter in parameters}
+        self._parameters = parameters
         # Each array, its buffer, and whether the kernel writes it.
         self._copies: list[tuple[Array, Buffer, bool]] = []
         self._wrapped: list[tuple[Array, Buffer, bool]] = []
         self.has_borrowed = False
 
-    def convert(
+    def launch(self, positional: tuple[object, ...], named: dict[str, object], *, has_grid: bool) -> _core.Launch:
+        """With `has_grid`, that is among the named arguments."""
+        launch = _core.plain_launch(positional, named, has_grid)
+        if launch is None:
+            grid = {name: named[name] for name in _GRID_KEYWORDS if has_grid and name in named}
+            first, members = self._convert_all(positional, {name: named[name] for name in named if name not in grid})
+            launch = _core.plain_launch(first, members | grid, has_grid)
+        assert launch is not None
+        return launch
+
+    def _convert_all(
         self, positional: Sequence[object], named: Mapping[str, object]
     ) -> tuple[tuple[object, ...], dict[str, object]]:
         given = {_root(name) for name in named}
@@ -86,7 +98,7 @@ class Arguments:
                 f"'{parameter.name}' overlaps another array, and the two must be copied for this device; "
                 "upload the memory once and pass views of the buffer"
             )
-        buffer = wrap(array) if in_place else from_host(array, self._device)
+        buffer = wrap(array) if in_place else upload(array, device=self._device)
         (self._wrapped if in_place else self._copies).append((array, buffer, parameter.written))
         return buffer
 

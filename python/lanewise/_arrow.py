@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lanewise import _core, _dlpack
-from lanewise._devices import cpu
+from lanewise._devices import resolve
 from lanewise._dtypes import Array, dtype_of_scalar
 from lanewise._errors import ArgumentError
 
@@ -33,7 +33,7 @@ def to_array(data: object) -> Array:
 
 
 def _values(column: _core.Column) -> Array:
-    nulls = column.size - _core.aggregate_column(cpu(), column, _core.AggregateOptions(0, "", None, None)).count
+    nulls = column.size - _core.aggregate_column(resolve("cpu"), column, _core.AggregateOptions(0, "", None, None))[0]
     if nulls:
         raise ArgumentError(f"the Arrow data has {nulls} nulls, which only aggregates take; fill or drop them")
     dtype = dtype_of_scalar(column.type)

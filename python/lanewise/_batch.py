@@ -22,10 +22,10 @@ class Batch:
 
     def run(self, kernel: Kernel, /, *positional: object, **named: Any) -> Self:
         """Takes what calling the kernel takes, with buffers in place of arrays."""
-        launch, arguments = kernel.prepare_named(positional, named)
+        launch, arguments = kernel.prepare(positional, named)
         if arguments.has_borrowed:
             raise ArgumentTypeError("a batch takes buffers, not other arrays; upload or wrap them first")
-        self.raw.run(kernel.raw, launch)
+        self.raw.run(kernel, launch)
         return self
 
     def copy(self, source: Buffer, target: Buffer) -> Self:
@@ -65,9 +65,9 @@ class Batch:
 
     def submit(self, /, **values: object) -> Ticket:
         """Returns without waiting. Each value goes to every launch with an argument of that name, now and later."""
-        changes = _core.plain_launch(*Arguments(self.device, ()).convert((), values), None, None, None, 0)
-        assert changes is not None
-        return self.raw.submit(changes)
+        if not values:
+            return self.raw.submit()
+        return self.raw.submit_with(Arguments(self.device, {}).launch((), values, has_grid=False))
 
     def commands(self) -> list[_core.Command]:
         return self.raw.commands()

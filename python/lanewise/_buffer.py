@@ -2,39 +2,27 @@
 
 import math
 from collections.abc import Sequence
-from operator import index
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from lanewise import _core, _dlpack
-from lanewise._devices import DeviceLike, resolve
-from lanewise._dtypes import Array, DType, element_of, exactly, native
+from lanewise._devices import DeviceLike
+from lanewise._dtypes import Array, DType, element_of
 from lanewise._errors import ArgumentError, ArgumentTypeError
+from lanewise._native import native
 
-Shape = tuple[int, ...]
+Data = Any
+"""A `Buffer`, a NumPy array, a list, or anything with DLPack's or Arrow's protocol."""
 ShapeLike = SupportsIndex | Sequence[SupportsIndex]
 _ARROW_FORMATS = dict(zip(map(np.dtype, "bBhHiIlLefd"), "cCsSiIlLefg", strict=True))
 
 
-class Buffer(_core.Memory):
+class Buffer(_core.Shaped):
     """Items on a device, row after row. Slices and views share its memory. Reading waits for earlier work."""
 
-    __slots__ = ("dtype", "shape")
-
-    def __init__(self, memory: _core.Memory, dtype: DType, shape: Shape) -> None:
-        _core.Memory.__init__(self, memory)
-        self.dtype = dtype
-        self.shape = shape
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
+    __slots__ = ()
 
     def __len__(self) -> int:
         if not self.shape:
@@ -68,29 +56,8 @@ class Buffer(_core.Memory):
     def read_only(self) -> "Buffer":
         return Buffer(_core.read_only(self), self.dtype, self.shape)
 
-    def numpy(self) -> Array:
-        """A copy on the host."""
-        array = np.empty(self.shape, self.dtype)
-        _core.read(self, array)
-        return array
-
     def item(self) -> Any:
         return self.numpy().item()
-
-    def write(self, values: object) -> None:
-        """Takes an array or a buffer of the same dtype and size, or Python numbers that fit."""
-        if isinstance(values, Buffer):
-            _core.copy(self, values)
-        else:
-            _core.write(self, exactly(values, self.dtype))
-
-    def fill(self, value: object) -> None:
-        _core.fill(self, exactly(value, self.dtype))
-
-    def copy(self) -> "Buffer":
-        copy = allocate(self.shape, self.dtype, self.device)
-        _core.copy(copy, self)
-        return copy
 
     def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
         if copy is False:
@@ -98,13 +65,13 @@ class Buffer(_core.Memory):
         return np.asarray(self.numpy(), dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _on_default_device, (self.numpy(),)
+        return upload, (self.numpy(),)
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, ...]:
         """The same memory on the CPU, and a copy from a GPU. The consumer does any cast that it wants."""
         if self.ndim != 1 or self.dtype not in _ARROW_FORMATS:
             raise ArgumentTypeError(f"an Arrow array is one dimension of numbers, which {self!r} is not")
-        source = self if self.device.info.kind == "cpu" else from_host(self.numpy(), "cpu")
+        source = self if self.device.info.kind == "cpu" else upload(self, device="cpu")
         _core.settle(source)
         return _core.lend_to_arrow(source, _ARROW_FORMATS[self.dtype])
 
@@ -123,42 +90,20 @@ class Buffer(_core.Memory):
         if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
             if copy is False or dl_device[0] != _dlpack.CPU:
                 raise BufferError(f"the buffer is on {self.device.id}, and only a copy on the CPU can be made of it")
-            source = from_host(self.numpy(), "cpu")
+            source = upload(self, device="cpu")
         return _dlpack.lend(source, self.dtype, self.shape, stream, max_version, copied=source is not self)
 
 
-def _layout(shape: ShapeLike, dtype: DTypeLike) -> tuple[DType, Shape]:
-    """The axes of a dtype such as `(float32, 4)` join the shape, as in NumPy."""
-    item = np.dtype(dtype)
-    extents = (shape,) if type(shape) is int else tuple(map(index, shape if isinstance(shape, Sequence) else [shape]))
-    if (extents and min(extents) < 0) or math.prod(extents) * item.itemsize >= 2**63:
-        raise ArgumentError(f"no buffer can have the shape {extents}")
-    return item.base, extents + item.shape
-
-
+@native
 def zeros(shape: ShapeLike, dtype: DTypeLike = np.float32, device: DeviceLike = None) -> Buffer:
-    item, extents = _layout(shape, dtype)
-    return Buffer(_core.zeros(resolve(device), element_of(item), math.prod(extents)), item, extents)
+    """The axes of a dtype such as `(float32, 4)` join the shape, as in NumPy."""
 
 
+@native
 def empty(shape: ShapeLike, dtype: DTypeLike = np.float32, device: DeviceLike = None) -> Buffer:
-    """A buffer whose first contents are left open."""
-    item, extents = _layout(shape, dtype)
-    return allocate(extents, item, resolve(device))
+    """As `zeros`, but the first contents are left open."""
 
 
-def allocate(shape: Shape, dtype: DType, device: _core.Device) -> Buffer:
-    """As `empty`, for the shape and dtype of something that exists."""
-    return Buffer(_core.empty(device, element_of(dtype), math.prod(shape)), dtype, shape)
-
-
-def from_host(array: Array, device: DeviceLike) -> Buffer:
-    """A copy of an array of any strides and byte order."""
-    dtype = native(array.dtype)
-    buffer = allocate(array.shape, dtype, resolve(device))
-    _core.write(buffer, np.asarray(array, dtype, order="C"))
-    return buffer
-
-
-def _on_default_device(array: Array) -> Buffer:
-    return from_host(array, None)
+@native
+def upload(data: Data, dtype: DTypeLike | None = None, device: DeviceLike = None) -> Buffer:
+    """A copy on a device. `dtype` is the type for Python's numbers; an array must already have it."""

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from lanewise import _core
 from lanewise._core import Scalar, Type
@@ -46,15 +46,6 @@ def dtype_of_scalar(scalar: Scalar) -> DType:
 def native(dtype: DType) -> DType:
     """The same in this machine's byte order."""
     return dtype if dtype.isnative else dtype.newbyteorder("=")
-
-
-def total_type(asked: DTypeLike | None, items: DType) -> DType:
-    """Unless a type is asked for, booleans and integers of under 32 bits widen to 64, as in NumPy."""
-    if asked is not None:
-        return np.dtype(asked)
-    if items.kind in "biu" and items.itemsize < 4:
-        return np.dtype(np.uint64 if items.kind == "u" else np.int64)
-    return native(items)
 
 
 @cache
@@ -110,7 +101,7 @@ def exactly(values: object, dtype: DType) -> Array:
     if isinstance(values, np.ndarray | np.void):
         if native(values.dtype) != dtype:
             raise ArgumentTypeError(f"expected the dtype {dtype}, not {values.dtype}; convert the array with astype")
-        return np.asarray(values, dtype, order="C")
+        return np.require(np.asarray(values, dtype), requirements=["C", "A"])
     if dtype not in _DTYPES.values():
         return np.array(values, dtype)
     numbers = np.array(values, object)

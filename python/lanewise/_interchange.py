@@ -1,19 +1,15 @@
 """Other libraries' arrays, as buffers or as NumPy arrays over the same memory."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from lanewise import _arrow, _core, _dlpack
-from lanewise._buffer import Buffer, from_host
-from lanewise._devices import DeviceLike, cpu, resolve
+from lanewise._buffer import Buffer, Data
+from lanewise._devices import resolve
 from lanewise._dtypes import Array, element_of, exactly, native
 from lanewise._errors import ArgumentError, ArgumentTypeError
-
-Data = Any
-"""A `Buffer`, a NumPy array, a list, or anything with DLPack's or Arrow's protocol."""
 
 
 def view_of(data: Data) -> Buffer | Array:
@@ -49,13 +45,19 @@ def is_plain(array: Array) -> bool:
     return flags.c_contiguous and flags.aligned and array.dtype.isnative
 
 
-def is_ready(data: Data) -> bool:
-    """Whether the bindings can read and write the data with no preparation."""
-    return type(data) is Buffer or (type(data) is np.ndarray and data.flags.carray and data.dtype.isnative)
+def plain_view(data: Data) -> Buffer | Array:
+    """What the bindings take as it is: a buffer, or a plain array, which may have to be a copy."""
+    view = view_of(data)
+    return view if isinstance(view, Buffer) or is_plain(view) else np.array(view, native(view.dtype), order="C")
 
 
-def plain(array: Array) -> Array:
-    return array if is_plain(array) else np.array(array, native(array.dtype), order="C")
+def writable_view(data: Data, name: str) -> Buffer | Array:
+    if data is None or isinstance(data, list | tuple | range | int | float | np.generic):
+        raise ArgumentTypeError(f"'{name}' is written, so it must be an array or a buffer, not {type(data).__name__}")
+    view = view_of(data)
+    if not isinstance(view, Buffer) and not view.flags.writeable:
+        raise ArgumentError(f"'{name}' is read-only, and would be written")
+    return view
 
 
 def wrap(data: Data) -> Buffer:
@@ -65,17 +67,14 @@ def wrap(data: Data) -> Buffer:
         return view
     if not is_plain(view):
         raise ArgumentError("only a contiguous, aligned array in native byte order can be wrapped; upload copies any")
-    memory = _core.wrap(cpu(), element_of(view.dtype), view.ctypes.data, view.size, view)
+    memory = _core.wrap(resolve("cpu"), element_of(view.dtype), view.ctypes.data, view.size, view)
     return Buffer(memory if view.flags.writeable else _core.read_only(memory), view.dtype, view.shape)
 
 
-def upload(data: Data, dtype: DTypeLike | None = None, device: DeviceLike = None) -> Buffer:
-    """A copy on a device. `dtype` is the type for Python's numbers; an array must already have it."""
+def to_upload(data: Data, dtype: DTypeLike | None) -> Buffer | Array:
     if dtype is not None and isinstance(data, list | tuple | range | int | float):
-        return from_host(exactly(data, np.dtype(dtype)), device)
-    view = view_of(data)
-    if dtype is not None and native(view.dtype) != np.dtype(dtype):
+        return plain_view(exactly(data, np.dtype(dtype)))
+    view = plain_view(data)
+    if dtype is not None and view.dtype != np.dtype(dtype):
         raise ArgumentTypeError(f"expected the dtype {np.dtype(dtype)}, not {view.dtype}; convert the array first")
-    if isinstance(view, Buffer):
-        return view.copy() if view.device == resolve(device) else from_host(view.numpy(), device)
-    return from_host(view, device)
+    return view

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, SupportsIndex, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypedDict, Unpack
 
 from lanewise import _core
 from lanewise._arguments import Arguments
@@ -11,19 +11,33 @@ from lanewise._buffer import Buffer
 from lanewise._core import Language, Source, Ticket
 from lanewise._devices import DeviceLike, resolve
 from lanewise._dtypes import DType, dtype_of_type, element_of
-from lanewise._errors import ArgumentError
+from lanewise._errors import ArgumentError, ArgumentTypeError
 
-Path = str | os.PathLike[str]
+Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Extents = SupportsIndex | Sequence[SupportsIndex]
 
 
-def cuda(text: str, name: str = "kernel.cu") -> Source:
+def encoded(path: Path) -> bytes:
+    """A file's name as the system has it."""
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise ArgumentError(f"a path cannot hold a null character, as {path!r} does")
+    return name
+
+
+def _text(language: Language, text: str | bytes, name: Path) -> Source:
+    if not isinstance(text, str | bytes):
+        raise ArgumentTypeError(f"source text is a str, not {type(text).__name__}; compile() takes a path as it is")
+    return Source(language, text, encoded(name))
+
+
+def cuda(text: str | bytes, name: Path = "kernel.cu") -> Source:
     """CUDA C++ source. Messages call it `name`."""
-    return Source(Language.cuda, text.encode(), name)
+    return _text(Language.cuda, text, name)
 
 
-def wgsl(text: str, name: str = "kernel.wgsl") -> Source:
-    return Source(Language.wgsl, text.encode(), name)
+def wgsl(text: str | bytes, name: Path = "kernel.wgsl") -> Source:
+    return _text(Language.wgsl, text, name)
 
 
 class CompileOptions(TypedDict, total=False):
@@ -52,7 +66,7 @@ class Recipe:
         options = _core.CompileOptions()
         options.entry = self.entry
         options.defines = [_define(name, value) for name, value in self.options.get("defines", {}).items()]
-        options.include_dirs = [os.fspath(folder) for folder in self.options.get("include_dirs", ())]
+        options.include_dirs = [encoded(folder) for folder in self.options.get("include_dirs", ())]
         options.overrides = dict(self.options.get("overrides", {}))
         options.faults = _core.Faults[faults]
         options.strict_float = self.options.get("strict_float", False)
@@ -69,39 +83,40 @@ def _define(name: str, value: object) -> str:
     return name if value is None else f"{name}={int(value) if isinstance(value, bool) else value}"
 
 
-class Kernel:
-    """One entry point, compiled for one device. It pickles as its source and options."""
+class Kernel(_core.Kernel):
+    """One entry point, compiled for one device. It pickles as its source and options.
 
-    def __init__(self, raw: _core.Kernel, recipe: Recipe) -> None:
-        self.raw = raw
+    `kernel(*arguments, threads=N)` launches that many invocations, and `grid=N` that many workgroups; CUDA C++ also
+    takes `block` and `shared`. With buffers and numbers a launch does not wait. With another library's arrays it
+    waits, and they hold the results when it returns.
+    """
+
+    def __init__(self, compiled: _core.Kernel, recipe: Recipe) -> None:
+        super().__init__(compiled)
         self.recipe = recipe
-        self.device = raw.device
-        self._interface = raw.interface
+        self._interface = _core.interface_of(self)
         self.entry_point = self._interface.entry
         self.parameters = self._interface.parameters
         self.workgroup_size = self._interface.workgroup_size
+        self._by_name = {parameter.name: parameter for parameter in self.parameters}
 
-    def __call__(
-        self,
-        /,
-        *positional: object,
-        threads: Extents | None = None,
-        grid: Extents | Buffer | None = None,
-        block: Extents | None = None,
-        shared: int = 0,
-        **named: object,
-    ) -> Ticket:
-        """Launches `threads` invocations, or a `grid` of workgroups. With buffers and numbers it does not wait.
+    if TYPE_CHECKING:  # The bindings launch.
 
-        With another library's arrays it waits, and they hold the results when it returns.
-        """
-        if threads is None and grid is None:
-            raise ArgumentError("give threads=N or grid=N; a kernel that returns a value is run by call()", "grid")
-        ticket = _core.run_if_plain(self.raw, positional, named, threads, grid, block, shared)
-        if ticket is not None:
-            return ticket
-        launch, arguments = self.prepare(positional, named, threads, grid, block, shared)
-        ticket = _core.run(self.raw, launch)
+        def __call__(
+            self,
+            /,
+            *positional: object,
+            threads: Extents | None = None,
+            grid: Extents | Buffer | None = None,
+            block: Extents | None = None,
+            shared: int = 0,
+            **named: object,
+        ) -> Ticket: ...
+
+    def _convert_and_launch(self, positional: tuple[object, ...], named: dict[str, object]) -> Ticket:
+        """The bindings pass on each launch that takes more than numbers and buffers of them."""
+        launch, arguments = self.prepare(positional, named)
+        ticket = _core.run(self, launch)
         if arguments.has_borrowed:
             ticket.wait()
             arguments.give_back()
@@ -109,15 +124,15 @@ class Kernel:
 
     def call(self, /, *positional: object, **named: object) -> int | float:
         """Runs a `__global__` function that returns a value."""
-        launch, arguments = self.prepare(positional, named)
-        result = _core.call(self.raw, launch)
+        launch, arguments = self.prepare(positional, named, has_grid=False)
+        result = _core.call(self, launch)
         arguments.give_back()
         return result
 
     def time(self, /, *positional: object, **named: Any) -> float:
         """Runs a launch alone, and gives its seconds on the device's clock."""
-        launch, arguments = self.prepare_named(positional, named)
-        seconds = _core.time(self.raw, launch)
+        launch, arguments = self.prepare(positional, named)
+        seconds = _core.time(self, launch)
         arguments.give_back()
         return seconds
 
@@ -131,33 +146,18 @@ class Kernel:
 
     def variable(self, name: str) -> Buffer:
         """The memory of a `__device__` or `__constant__` variable."""
-        memory, dtype = self.raw.variable(name), self.dtype(name)
+        memory, dtype = _core.variable_of(self, name), self.dtype(name)
         return Buffer(_core.reinterpret(memory, element_of(dtype.base)), dtype.base, dtype.shape)
 
     def sibling(self, entry: str) -> "Kernel":
         """Another entry point of the same source. The two share their variables."""
-        return Kernel(self.raw.sibling(entry), replace(self.recipe, entry=entry))
+        return Kernel(_core.sibling_of(self, entry), replace(self.recipe, entry=entry))
 
     def prepare(
-        self,
-        positional: Sequence[object],
-        named: Mapping[str, object],
-        threads: object = None,
-        grid: object = None,
-        block: object = None,
-        shared: int = 0,
+        self, positional: tuple[object, ...], named: dict[str, object], *, has_grid: bool = True
     ) -> tuple[_core.Launch, Arguments]:
-        arguments = Arguments(self.device, self.parameters)
-        launch = _core.plain_launch(*arguments.convert(positional, named), threads, grid, block, shared)
-        assert launch is not None
-        return launch, arguments
-
-    def prepare_named(self, positional: Sequence[object], named: dict[str, Any]) -> tuple[_core.Launch, Arguments]:
-        """The grid is among the named arguments."""
-        shape = {key: named.pop(key) for key in ("threads", "grid", "block", "shared") if key in named}
-        if shape.get("threads") is None and shape.get("grid") is None:
-            raise ArgumentError("give threads=N or grid=N", "grid")
-        return self.prepare(positional, named, **shape)
+        arguments = Arguments(self.device, self._by_name)
+        return arguments.launch(positional, named, has_grid=has_grid), arguments
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe.make, (self.recipe,)
@@ -169,7 +169,7 @@ class Kernel:
 def _source(source: Source | Path) -> Source:
     if isinstance(source, str) and ("\n" in source or "{" in source) and not os.path.exists(source):
         raise ArgumentError("that is source text and not a path; pass it through lanewise.cuda() or lanewise.wgsl()")
-    return source if isinstance(source, Source) else _core.read_source(os.fspath(source))
+    return source if isinstance(source, Source) else _core.read_source(encoded(source))
 
 
 def compile(
@@ -190,9 +190,9 @@ def precompile(
 ) -> None:
     """Writes a `.lwk` file for targets such as `cpu`, `ptx` and `spirv`."""
     code = _source(source)
-    _core.compile_package(code, targets, Recipe(code, entry, options).core_options()).write(os.fspath(path))
+    _core.compile_package(code, targets, Recipe(code, entry, options).core_options()).write(encoded(path))
 
 
 def load(path: Path, entry: str = "", *, device: DeviceLike = None) -> Kernel:
     """Loads a kernel of a `.lwk` file, without the compiler."""
-    return Recipe(_core.read_package(os.fspath(path)), entry).make(device)
+    return Recipe(_core.read_package(encoded(path)), entry).make(device)

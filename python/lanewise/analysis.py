@@ -1,6 +1,5 @@
 """Why a kernel is wrong or slow: the checker, the profiler, their models, and the trace."""
 
-import os
 from typing import Any
 
 from lanewise import _core
@@ -22,7 +21,7 @@ from lanewise._core import (
     trace_events,
 )
 from lanewise._devices import DeviceLike, resolve
-from lanewise._kernel import Kernel, Path
+from lanewise._kernel import Kernel, Path, encoded
 
 __all__ = [
     "Ceilings",
@@ -50,16 +49,16 @@ __all__ = [
 
 def check(kernel: Kernel, /, *positional: object, **named: Any) -> list[Finding]:
     """Runs a launch, and gives its races, accesses out of range, uninitialized reads and uneven barriers."""
-    launch, arguments = kernel.prepare_named(positional, named)
-    findings = _core.check(kernel.raw, launch)
+    launch, arguments = kernel.prepare(positional, named)
+    findings = _core.check(kernel, launch)
     arguments.give_back()
     return findings
 
 
 def profile(kernel: Kernel, /, *positional: object, **named: Any) -> Profile:
     """Times a launch and counts what it does. The arguments end as one launch leaves them."""
-    launch, arguments = kernel.prepare_named(positional, named)
-    found = _core.profile(kernel.raw, launch)
+    launch, arguments = kernel.prepare(positional, named)
+    found = _core.profile(kernel, launch)
     arguments.give_back()
     return found
 
@@ -76,4 +75,4 @@ def take_findings(device: DeviceLike = None) -> list[Finding]:
 
 def save_trace(path: Path) -> None:
     """Writes a file that Perfetto opens."""
-    _core.save_trace(os.fspath(path))
+    _core.save_trace(encoded(path))

@@ -21,8 +21,9 @@ from numpy.typing import DTypeLike
 
 import lanewise as lw
 from lanewise._aggregates import Aggregates, Name, Options
-from lanewise._dtypes import Array, DType, total_type
+from lanewise._dtypes import Array, DType, native
 from lanewise._kernel import Recipe
+from lanewise._primitives import total_type
 
 __all__ = [
     "aggregate",
@@ -132,7 +133,7 @@ def reduce(
     """As `lanewise.reduce`. Items are combined in order, so the operator need not be commutative."""
     options = {"identity": identity, "constants": constants}
     in_order = x if op in ("sum", "min", "max") else x.ravel()
-    totals = _chunk_totals(in_order, op, total_type(dtype, x.dtype), options)
+    totals = _chunk_totals(in_order, op, total_type(dtype, native(x.dtype)), options)
     result: Delayed = delayed(_reduce_totals)(totals, op, options)
     return result
 
@@ -163,7 +164,7 @@ def _scan(
     dtype: DTypeLike | None = None,
     constants: Any = None,
 ) -> da.Array:
-    flat, item = x.ravel(), total_type(dtype, x.dtype)
+    flat, item = x.ravel(), total_type(dtype, native(x.dtype))
     options = {"identity": identity, "constants": constants}
     carries = delayed(_carries)(_chunk_totals(flat, op, item, options), scan, op, initial, options)
     parts = [

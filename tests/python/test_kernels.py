@@ -1,6 +1,9 @@
+import json
+import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +110,33 @@ def test_errors_carry_the_source_line(scale):
         lw.compile("absent.cu")
     with pytest.raises(TypeError, match="define"):
         lw.compile(lw.cuda(""), define={})
+
+
+@pytest.mark.parametrize("spelled", [Path, str, os.fsencode])
+def test_names_and_source_need_not_be_utf8(tmp_path, spelled):
+    folder = tmp_path / os.fsdecode(b"caf\xe9")
+    (folder / "more").mkdir(parents=True)
+    (folder / "more/one.cuh").write_text("#define ONE 1")
+    path, options = folder / "k.cu", {"include_dirs": [spelled(folder / "more")]}
+    path.write_bytes(b'#include "one.cuh"\n__global__ void k(int* x) { x[0] += threadIdx.x * ONE; } // \xe9')
+    assert lw.entry_points(spelled(path), **options) == ["k"]
+    lw.precompile(spelled(path), spelled(folder / "k.lwk"), ["cpu"], **options)
+    with pytest.raises(lw.KernelFault) as fault:
+        lw.load(spelled(folder / "k.lwk"), device="cpu")(None, threads=1).wait()
+    with pytest.raises(lw.CompileError) as error:
+        lw.compile(lw.cuda(path.read_text(errors="surrogateescape"), spelled(path)))
+
+    kernel = pickle.loads(pickle.dumps(lw.compile(spelled(path), **options)))
+    x = np.zeros(1, np.int32)
+    race, found = lw.check(kernel, x, threads=2)[0], lw.profile(kernel, x, threads=2)
+    names = {fault.value.location.file, error.value.location.file, kernel.recipe.code.name, race.sides[0].file}
+    assert names == {str(path)}
+    for text in fault.value, error.value, race, race.sides[0].text, found.html(), json.loads(found.json()):
+        assert "\ufffd" in str(text).encode().decode()
+    lw.analysis.save_trace(spelled(folder / "trace.json"))
+    assert json.loads((folder / "trace.json").read_text())
+    with pytest.raises(lw.ArgumentError, match="null"):
+        lw.compile(spelled(f"{path}\0.cu"))
 
 
 def test_results_variables_and_printing(device, capsys):

@@ -59,18 +59,44 @@ def test_ctrl_c_stops_a_wait_and_the_device_goes_on(wait):
     assert run(code) == "3"
 
 
-def test_ctrl_c_stops_a_kernel_beside_the_handler_of_polars():
-    pytest.importorskip("polars")
-    code = """
-    import polars
-    spin(np.ones(1, np.int32), grid=8)
-    threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
-    try:
-        spin(np.zeros(1, np.int32), grid=8)
-    except KeyboardInterrupt:
-        print("stopped")
+@pytest.mark.parametrize(
+    "meddling",
+    [
+        "import polars",
+        "signal.signal(signal.SIGINT, signal.default_int_handler)",
+        "signal.signal(signal.SIGINT, signal.default_int_handler); time.sleep(0.2)",
+    ],
+)
+def test_ctrl_c_stops_a_kernel_after_the_handler_was_replaced(meddling):
+    if "polars" in meddling:
+        pytest.importorskip("polars")
+    code = f"""
+    for _ in range(2):
+        spin(np.ones(1, np.int32), grid=8)
+        {meddling}
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            spin(np.zeros(1, np.int32), grid=8)
+        except KeyboardInterrupt:
+            print("stopped")
     """
-    assert run(code) == "stopped"
+    assert run(code).split() == ["stopped"] * 2
+
+
+def test_ctrl_c_between_calls_and_under_another_handler_cancels_nothing():
+    code = """
+    spin(np.ones(1, np.int32), grid=8)
+    go = np.zeros(1, np.int32)
+    ticket = spin(lw.wrap(go), grid=4)
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, lambda *_: print("handled"))
+    threading.Timer(0.1, os.kill, [os.getpid(), signal.SIGINT]).start()
+    threading.Timer(0.3, go.fill, [1]).start()
+    print(ticket.wait())
+    """
+    assert sorted(run(code).split()) == ["True", "handled"]
 
 
 def test_a_forked_child_works_or_says_why_not(device):
