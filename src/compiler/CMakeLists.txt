@@ -38,7 +38,7 @@ endfunction()
 
 lanewise_sources(sources form passes)
 lanewise_compiler_part(lanewise_passes ${sources})
-lanewise_compiler_part(lanewise_front_door compiler.cpp targets/machine.cpp)
+lanewise_compiler_part(lanewise_front_door compiler.cpp targets/effort.cpp targets/machine.cpp)
 foreach(folder wgsl cuda math targets/ptx targets/spirv targets/simd targets/wasm)
   add_subdirectory(${folder})
 endforeach()

@@ -229,6 +229,32 @@ test('barriers, dynamic shared memory and warp shuffles work together', async ()
   assert.throws(() => kernel.launch({ grid: 1, block: 96, shared: 8 }, values, out), refusal('fault', /kernel.cu:6: /));
 });
 
+test('a loop with barriers can be entered in two places', async () => {
+  const { runtime, kernel } = await loaded(`
+    __global__ void twice(int* out, int left) {
+      int x = threadIdx.x;
+      if (left % 2) goto second;
+    first:
+      __syncthreads();
+      x *= 3;
+      if (--left == 1) goto done;
+    second:
+      __syncthreads();
+      x += 1;
+      if (--left > 1) goto first;
+    done:
+      out[threadIdx.x] = x;
+    }`);
+  const out = runtime.alloc('i32', 40);
+  for (const [left, value] of [
+    [4, (t) => (3 * t + 1) * 3],
+    [5, (t) => (3 * (t + 1) + 1) * 3],
+  ]) {
+    kernel.launch({ grid: 1, block: 40 }, out, left);
+    assertHolds(out, tabulate(40, value));
+  }
+});
+
 test('WGSL has overrides, workgroup memory, subgroups and f16', async () => {
   const source = `
     override GAIN: f32;

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/LICM.h>
 
 #include "compiler/passes/guard_aliases.hpp"
 #include "compiler/passes/passes.hpp"
@@ -9,9 +10,21 @@
 
 namespace lanewise::compiler {
 
-struct LlvmPasses::State {
-  explicit State(llvm::TargetMachine* machine) : builder(machine) {}
+namespace {
 
+bool is_affordable(llvm::StringRef pass, llvm::Any unit) {
+  const auto* loop = llvm::any_cast<const llvm::Loop*>(&unit);
+  return loop == nullptr || pass != llvm::LICMPass::name() || (*loop)->getNumBlocks() <= kMaxHoistedBlocks;
+}
+
+}  // namespace
+
+struct LlvmPasses::State {
+  explicit State(llvm::TargetMachine* machine) : builder(machine, {}, std::nullopt, &callbacks) {
+    callbacks.registerShouldRunOptionalPassCallback(is_affordable);
+  }
+
+  llvm::PassInstrumentationCallbacks callbacks;
   llvm::PassBuilder builder;
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -50,6 +63,21 @@ void LlvmPasses::run(llvm::StringRef pipeline) {
 
 void run_llvm_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::TargetMachine* machine) {
   LlvmPasses(function, machine).run(pipeline);
+}
+
+void cut_long_blocks(llvm::Function& function, std::size_t most) {
+  constexpr std::size_t kCutLength = 400;
+  for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
+    if (block.size() <= most) continue;
+    // A cut costs as much as what follows it.
+    std::size_t length = 0;
+    for (llvm::Instruction* place = block.getTerminator();
+         place != nullptr && !llvm::isa<llvm::PHINode, llvm::AllocaInst>(place);) {
+      llvm::Instruction* before = place->getPrevNode();
+      if (++length % kCutLength == 0) block.splitBasicBlock(place);
+      place = before;
+    }
+  }
 }
 
 }  // namespace lanewise::compiler

@@ -38,4 +38,12 @@ class LlvmPasses {
   std::unique_ptr<State> state_;
 };
 
+/// Nothing is hoisted out of more blocks than this. Registers take time for each value in each block that it lives
+/// through.
+inline constexpr std::size_t kMaxHoistedBlocks = 600;
+
+/// Cuts each block of over `most` instructions into short ones, for the passes that take time as the square of a
+/// length.
+void cut_long_blocks(llvm::Function& function, std::size_t most);
+
 }  // namespace lanewise::compiler

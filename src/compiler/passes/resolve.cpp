@@ -4,6 +4,7 @@
 
 #include "compiler/passes/arguments.hpp"
 #include "compiler/passes/guards.hpp"
+#include "compiler/passes/llvm_passes.hpp"
 #include "compiler/passes/steps.hpp"
 #include "core/abi.hpp"
 #include "core/diagnostics.hpp"
@@ -15,6 +16,8 @@ using namespace llvm;
 
 /// What CUDA allows a thread.
 constexpr std::uint64_t kMaxPrivateBytes = 512 << 10;
+/// SROA walks a block once for each variable in it.
+constexpr std::size_t kLongBlock = 10000;
 
 void refuse_calls(KernelForm& kernel) {
   for (CallBase* call : all_of_kind<CallBase>(kernel.entry())) {
@@ -90,6 +93,7 @@ void drop_parameters(KernelForm& kernel) {
   pin_reported_loads(*entry);
   run_llvm_passes(*entry, "instsimplify");
   fold_guards(*entry);
+  cut_long_blocks(*entry, kLongBlock);
   run_llvm_passes(*entry, "sroa<preserve-cfg>,early-cse,adce");
   unpin_reported_loads(*entry);
   remove_unused(kernel);

@@ -25,6 +25,8 @@ constexpr std::uint64_t kMaxFunctionSize = 40000;
 /// A larger array would not fit in registers anyway.
 constexpr std::uint64_t kMaxRegisterArrayBytes = 2048;
 constexpr std::uint64_t kPartialSize = 240;
+/// Each takes time in proportion to the whole function.
+constexpr unsigned kMaxPartialLoops = 200;
 constexpr unsigned kTripsAhead = 4;
 
 /// Counts what is likely to be left once the loop's indices are constants.
@@ -168,6 +170,7 @@ bool unroll_fully(LlvmPasses& passes, const Tuning& tuning) {
 
 void unroll_partly(LlvmPasses& passes, const Tuning& tuning) {
   if (tuning.runtime_unroll == 0) return;
+  unsigned unrolled = 0;
   for (Loop* loop : loops_inside_out(passes)) {
     if (is_forbidden(*loop) || !loop->isInnermost()) continue;
     const std::uint64_t size = std::max<std::uint64_t>(size_of(*loop), 1);
@@ -176,6 +179,7 @@ void unroll_partly(LlvmPasses& passes, const Tuning& tuning) {
         std::bit_floor(asked ? std::min<std::uint64_t>(*asked, kEagerSize / size)
                              : std::min<std::uint64_t>(tuning.runtime_unroll, kPartialSize / size)));
     if (count < 2) continue;
+    if (++unrolled > kMaxPartialLoops) break;
     const bool reads_ahead = loop->getNumBlocks() == 1 && is_strided(*loop) && !contains(*loop, meets_others);
     Loop* left = unroll_by_trips(passes, *loop, count, reads_ahead);
     if (left != nullptr && reads_ahead) {

@@ -3,9 +3,9 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 
+#include "compiler/targets/effort.hpp"
 #include "core/diagnostics.hpp"
 
 namespace lanewise::compiler {
@@ -43,7 +43,7 @@ std::string emit_code(KernelForm& kernel, llvm::TargetMachine& machine, llvm::Co
   llvm::SmallString<0> code;
   run_pass(*kernel.module, "emit_code", [&] {
     llvm::raw_svector_ostream stream(code);
-    llvm::legacy::PassManager passes;
+    AffordablePasses passes(*kernel.module);
     if (machine.addPassesToEmitFile(passes, stream, nullptr, type))
       internal_error("LLVM cannot write this kind of file");
     passes.run(*kernel.module);

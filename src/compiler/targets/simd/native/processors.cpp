@@ -1,11 +1,11 @@
 #include <llvm/IR/IntrinsicsX86.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <mutex>
 
+#include "compiler/targets/effort.hpp"
 #include "compiler/targets/simd/native/native.hpp"
 #include "core/diagnostics.hpp"
 
@@ -94,7 +94,7 @@ std::string compile_object(Module& module, const Processor& processor) {
   module.setDataLayout(machine->createDataLayout());
   SmallString<0> object;
   raw_svector_ostream stream(object);
-  legacy::PassManager passes;
+  AffordablePasses passes(module);
   if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
     internal_error("LLVM cannot write objects for this processor");
   passes.run(module);

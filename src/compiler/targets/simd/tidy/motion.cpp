@@ -3,6 +3,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 
+#include "compiler/passes/llvm_passes.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/tidy/tidy.hpp"
 
@@ -20,7 +21,8 @@ void hoist_invariants(Function& function, const BlockSet& cold) {
       if (value.mayReadOrWriteMemory() || value.getType()->isPointerTy() || !isSafeToSpeculativelyExecute(&value))
         continue;
       BasicBlock* place = nullptr;
-      for (const Loop* loop = loops.getLoopFor(block); loop != nullptr && loop->hasLoopInvariantOperands(&value);
+      for (const Loop* loop = loops.getLoopFor(block);
+           loop != nullptr && loop->getNumBlocks() <= kMaxHoistedBlocks && loop->hasLoopInvariantOperands(&value);
            loop = loop->getParentLoop()) {
         if (BasicBlock* before = loop->getLoopPredecessor()) place = before;
       }
