@@ -8,7 +8,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy; print(numpy.get_i
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lanewise)
 
 lanewise_sources(sources bindings)
-nanobind_add_module(lanewise_python NB_STATIC STABLE_ABI NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(lanewise_python NB_STATIC STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                                                  INSTALL_RPATH $ORIGIN/lib)
 target_link_libraries(lanewise_python PRIVATE lanewise)

@@ -95,6 +95,10 @@ Dtype Dtype::integer(bool is_signed) {
 
 bool is_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
 
+bool is_numpy_number(nb::handle object) {
+  return PyArray_IsScalar(object.ptr(), Integer) || PyArray_IsScalar(object.ptr(), Floating);
+}
+
 std::optional<View> plain_array(nb::handle object) {
   auto* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
   if (!is_array(object) || !PyArray_CHKFLAGS(array, NPY_ARRAY_CARRAY_RO) || !is_native(PyArray_DESCR(array))) {

@@ -105,6 +105,7 @@ void bind_dlpack(nb::module_& module);
 void bind_arrow_export(nb::module_& module);
 void bind_kernels(nb::module_& module);
 void bind_launches(nb::module_& module);
+void bind_batches(nb::module_& module);
 void bind_primitives(nb::module_& module);
 void bind_aggregates(nb::module_& module);
 void bind_numeric(nb::module_& module);

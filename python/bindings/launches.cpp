@@ -1,7 +1,5 @@
 #include "launches.hpp"
 
-#include <sstream>
-
 #include "native.hpp"
 #include "view.hpp"
 
@@ -14,6 +12,7 @@ std::optional<Argument> plain_argument(nb::handle object) {
   if (const AnyBuffer* buffer = buffer_in(object)) {
     return buffer->element().scalar ? std::optional<Argument>(*buffer) : std::nullopt;
   }
+  if (is_numpy_number(object)) return number_from(object);
   if (const Argument* ready = nullptr; nb::try_cast(object, ready, false) && ready) return *ready;
   return object.is_none() ? std::optional<Argument>(nullptr) : std::nullopt;
 }
@@ -70,23 +69,33 @@ Grid grid_of(const GridKeywords& keywords) {
   return grid.block(narrow(x), narrow(y), narrow(z));
 }
 
-/// With `has_grid`, that is among the named arguments.
-std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& named, bool has_grid) {
+/// Each plain array of numbers among a launch's arguments, and the index of the null that stands in for it.
+using Arrays = std::vector<std::pair<std::size_t, View>>;
+
+/// With `has_grid`, that is among the named arguments. Without `arrays`, none is plain.
+std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& named, bool has_grid, Arrays* arrays) {
   Launch launch;
   launch.arguments.reserve(positional.size());
-  for (const nb::handle object : positional) {
+  const auto add = [&](std::string name, nb::handle object) {
     std::optional<Argument> argument = plain_argument(object);
-    if (!argument) return std::nullopt;
-    launch.arguments.push_back(std::move(*argument));
+    if (!argument) {
+      std::optional<View> array = arrays ? plain_array(object) : std::nullopt;
+      if (!array || !array->dtype.element.scalar) return false;
+      arrays->emplace_back(launch.arguments.size(), std::move(*array));
+      argument = nullptr;
+    }
+    launch.arguments.push_back(name.empty() ? std::move(*argument) : arg(std::move(name), std::move(*argument)));
+    return true;
+  };
+  for (const nb::handle object : positional) {
+    if (!add({}, object)) return std::nullopt;
   }
   GridKeywords keywords;
   for (const auto [key, object] : named) {
     std::string name = Given{key, "a keyword"}.text();
     if (nb::handle* const keyword = has_grid ? keywords.find(name) : nullptr) {
       *keyword = object;
-    } else if (std::optional<Argument> argument = plain_argument(object)) {
-      launch.arguments.push_back(arg(std::move(name), std::move(*argument)));
-    } else {
+    } else if (!add(std::move(name), object)) {
       return std::nullopt;
     }
   }
@@ -94,15 +103,51 @@ std::optional<Launch> plain_launch(const nb::tuple& positional, const nb::dict& 
   return launch;
 }
 
+/// Null unless it is plain to see: a variable or a named argument shifts the positions after it.
+const Parameter* parameter_at(const KernelInterface& interface, Arguments arguments, std::size_t index) {
+  const auto& parameters = interface.parameters;
+  if (const std::string& name = arguments[index].name(); !name.empty()) {
+    const auto found = std::ranges::find(parameters, name, &Parameter::name);
+    return found == parameters.end() ? nullptr : &*found;
+  }
+  const auto shifts = [&](const Parameter& parameter) {
+    return parameter.kind == ParameterKind::Variable || std::ranges::any_of(arguments, [&](const Argument& given) {
+             return given.name().starts_with(parameter.name);
+           });
+  };
+  if (index >= parameters.size() || std::ranges::any_of(std::span(parameters).first(index + 1), shifts)) return nullptr;
+  return &parameters[index];
+}
+
+/// Whether the kernel can work on the arrays' own memory.
+bool can_borrow(const Kernel& kernel, const Launch& launch, const Arrays& arrays) {
+  return kernel.device().info().kind == DeviceKind::Cpu && std::ranges::all_of(arrays, [&](const auto& entry) {
+           const Parameter* const parameter = parameter_at(kernel.interface(), launch.arguments, entry.first);
+           return parameter && parameter->kind == ParameterKind::Buffer &&
+                  (entry.second.is_writable || !parameter->written);
+         });
+}
+
+Work run_on_arrays(const Kernel& kernel, Launch launch, const Arrays& arrays) {
+  const Device device = kernel.device();
+  const auto work = [&] {
+    // Dropping a buffer of borrowed memory waits, so they must all go here, without the GIL.
+    std::vector<Argument> arguments = std::move(launch.arguments);
+    for (const auto& [index, array] : arrays) {
+      arguments[index] =
+          arg(arguments[index].name(), device.wrap(array.dtype.element, array.bytes().data(), array.size()));
+    }
+    const Ticket ticket = device.run(kernel, launch.grid, Arguments(arguments));
+    ticket.wait();
+    return Work{ticket, device};
+  };
+  return blocking_result(device, work);
+}
+
 Work run(const Kernel& kernel, const Launch& launch) {
   const Device device = kernel.device();
   return {blocking_result(device, [&] { return device.run(kernel, launch.grid, Arguments(launch.arguments)); }),
           device};
-}
-
-Work submit(Batch& batch, Arguments changes) {
-  const Device device = batch.device();
-  return {blocking_result(device, [&] { return batch.submit(changes); }), device};
 }
 
 void bind_arguments(nb::module_& module) {
@@ -117,63 +162,9 @@ void bind_arguments(nb::module_& module) {
     return Argument(Bytes(HostBytes(bytes, false).span(), element));
   });
   const nb::class_<Launch> launch(module, "Launch");
-  module.def("plain_launch", plain_launch);
-}
-
-void bind_batches(nb::module_& module) {
-  static constexpr const char* kKinds[] = {"launch", "copy", "fill", "host", "wait", "signal", "barrier"};
-  nb::class_<CommandInfo>(module, "Command")
-      .def_prop_ro("kind", [](const CommandInfo& command) { return kKinds[static_cast<int>(command.kind)]; })
-      .def_ro("label", &CommandInfo::label)
-      .def_ro("work_items", &CommandInfo::work_items);
-  nb::class_<BarrierInfo>(module, "Barrier")
-      .def_ro("earlier", &BarrierInfo::earlier)
-      .def_ro("later", &BarrierInfo::later)
-      .def_ro("reason", &BarrierInfo::reason);
-
-  nb::class_<Batch>(module, "Batch")
-      .def("__init__",
-           [](Batch* self, const Device& device, const std::string& label) { new (self) Batch(device.batch(label)); })
-      .def(
-          "run",
-          [](Batch& batch, const Kernel& kernel, const Launch& launch) {
-            batch.run(kernel, launch.grid, Arguments(launch.arguments));
-          },
-          Unlocked())
-      .def(
-          "copy", [](Batch& batch, const AnyBuffer& from, const AnyBuffer& to) { batch.copy(from, to); }, Unlocked())
-      .def("fill",
-           [](Batch& batch, const AnyBuffer& buffer, nb::handle pattern) {
-             const HostBytes bytes(pattern, false);
-             const nb::gil_scoped_release unlocked;
-             batch.fill_bytes(buffer, bytes.span());
-           })
-      .def("host",
-           [](Batch& batch, const nb::callable& function) {
-             std::shared_ptr<PyObject> kept = share(function);
-             const nb::gil_scoped_release unlocked;
-             batch.host([kept = std::move(kept)] {
-               if (!is_python_running()) return;
-               const nb::gil_scoped_acquire locked;
-               nb::handle(kept.get())();
-             });
-           })
-      .def(
-          "wait", [](Batch& batch, const Timeline& timeline, std::uint64_t value) { batch.wait(timeline, value); },
-          Unlocked())
-      .def(
-          "signal", [](Batch& batch, const Timeline& timeline, std::uint64_t value) { batch.signal(timeline, value); },
-          Unlocked())
-      .def(
-          "barrier", [](Batch& batch) { batch.barrier(); }, Unlocked())
-      .def(
-          "label", [](Batch& batch, const std::string& text) { batch.label(text); }, Unlocked())
-      .def("submit", [](Batch& batch) { return submit(batch, {}); })
-      .def("submit_with", [](Batch& batch, const Launch& changes) { return submit(batch, changes.arguments); })
-      .def("commands", &Batch::commands, Unlocked())
-      .def("barriers", &Batch::barriers, Unlocked())
-      .def("reset", &Batch::reset, Unlocked())
-      .def("__str__", [](const Batch& batch) { return (std::ostringstream() << batch).str(); }, Unlocked());
+  module.def("plain_launch", [](const nb::tuple& positional, const nb::dict& named, bool has_grid) {
+    return plain_launch(positional, named, has_grid, nullptr);
+  });
 }
 
 }  // namespace
@@ -182,9 +173,13 @@ PyObject* launch_kernel(PyObject* kernel, PyObject* positional, PyObject* named)
   return guarded([&]() -> nb::object {
     const auto items = nb::borrow<nb::tuple>(positional);
     const nb::dict keywords = named == nullptr ? nb::dict() : nb::borrow<nb::dict>(named);
-    const std::optional<Launch> launch = plain_launch(items, keywords, true);
-    if (!launch) return nb::handle(kernel).attr("_convert_and_launch")(items, keywords);
-    return nb::cast(run(nb::cast<const Kernel&>(nb::handle(kernel)), *launch));
+    const auto& compiled = nb::cast<const Kernel&>(nb::handle(kernel));
+    Arrays arrays;
+    std::optional<Launch> launch = plain_launch(items, keywords, true, &arrays);
+    if (launch && arrays.empty()) return nb::cast(run(compiled, *launch));
+    if (launch && can_borrow(compiled, *launch, arrays))
+      return nb::cast(run_on_arrays(compiled, std::move(*launch), arrays));
+    return nb::handle(kernel).attr("_convert_and_launch")(items, keywords);
   });
 }
 
@@ -199,7 +194,6 @@ void bind_launches(nb::module_& module) {
     return blocking_result(device,
                            [&] { return device.time(kernel, launch.grid, Arguments(launch.arguments)).count(); });
   });
-  bind_batches(module);
 }
 
 }  // namespace lanewise::python

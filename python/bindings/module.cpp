@@ -69,7 +69,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = LANEWISE_VERSION;
   for (const auto bind : {bind_errors, bind_objects, bind_interrupts, bind_native, bind_arrays, bind_devices,
                           bind_buffers, bind_shaped, bind_dlpack, bind_arrow_export, bind_kernels, bind_launches,
-                          bind_primitives, bind_aggregates, bind_numeric, bind_analysis}) {
+                          bind_batches, bind_primitives, bind_aggregates, bind_numeric, bind_analysis}) {
     bind(module);
   }
 }

@@ -38,6 +38,11 @@ std::vector<std::int64_t> extents_of(Given shape) {
   return extents;
 }
 
+std::int64_t length(const Shaped& buffer) {
+  if (buffer.shape.empty()) throw nb::type_error("a buffer of no dimensions has no length");
+  return buffer.shape.front();
+}
+
 nb::object to_array(const Shaped& buffer) {
   const View array = new_array(buffer.shape, buffer.dtype);
   run_blocking(buffer.device(), [&] { buffer.read_bytes(array.bytes()); });
@@ -146,6 +151,7 @@ void bind_shaped(nb::module_& module) {
           nb::sig("def shape(self, /) -> tuple[int, ...]"))
       .def_prop_ro("size", [](const Shaped& buffer) { return buffer.size(); })
       .def_prop_ro("ndim", [](const Shaped& buffer) { return buffer.shape.size(); })
+      .def("__len__", length)
       .def("numpy", to_array, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"), "A copy on the host.")
       .def("copy", copy, nb::sig("def copy(self) -> typing.Self"))
       .def("write", write, "values"_a.none(),

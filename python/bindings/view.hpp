@@ -42,6 +42,7 @@ struct View {
 enum class Contents : std::uint8_t { Any, Zeros };
 
 bool is_array(nb::handle object);
+bool is_numpy_number(nb::handle object);
 /// Absent unless it is an `ndarray` itself, and contiguous, aligned and in native byte order.
 std::optional<View> plain_array(nb::handle object);
 View new_array(Shape shape, const Dtype& dtype, Contents contents = Contents::Any);

@@ -24,24 +24,19 @@ class Buffer(_core.Shaped):
 
     __slots__ = ()
 
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("a buffer of no dimensions has no length")
-        return self.shape[0]
-
     def __repr__(self) -> str:
         return f"Buffer({self.shape}, {self.dtype}, {self.device.id!r})"
 
     def __getitem__(self, rows: slice | SupportsIndex) -> "Buffer":
         """A view of one row, or of a run of rows."""
         picked = range(len(self))[rows]
+        inner = self.shape[1:]
+        row = math.prod(inner)
         if isinstance(picked, int):
-            return self[picked : picked + 1].reshape(self.shape[1:])
+            return Buffer(_core.view(self, picked * row, row), self.dtype, inner)
         if picked.step != 1:
             raise ArgumentError("a view is a run of whole rows; use gather for a step")
-        row = math.prod(self.shape[1:])
-        view = _core.view(self, picked.start * row, len(picked) * row)
-        return Buffer(view, self.dtype, (len(picked), *self.shape[1:]))
+        return Buffer(_core.view(self, picked.start * row, len(picked) * row), self.dtype, (len(picked), *inner))
 
     def reshape(self, shape: ShapeLike) -> "Buffer":
         return Buffer(self, self.dtype, np.broadcast_to(False, self.size).reshape(shape).shape)

@@ -114,7 +114,7 @@ class Kernel(_core.Kernel):
         ) -> Ticket: ...
 
     def _convert_and_launch(self, positional: tuple[object, ...], named: dict[str, object]) -> Ticket:
-        """The bindings pass on each launch that takes more than numbers and buffers of them."""
+        """The bindings pass on each launch whose arguments they cannot use as they are."""
         launch, arguments = self.prepare(positional, named)
         ticket = _core.run(self, launch)
         if arguments.has_borrowed:

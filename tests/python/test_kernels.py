@@ -43,6 +43,21 @@ def test_arrays_of_any_strides_are_changed_in_place(scale):
         scale(whole, 2, 12, threads=12)
 
 
+def test_an_array_meets_the_right_parameter_wherever_names_put_it(device):
+    source = "__global__ void k(const int* a, int* b, int2 c) { b[0] = a[0] + c.y; }"
+    add, fixed, out = lw.compile(lw.cuda(source)), np.array([1, 2], np.int32), np.zeros(2, np.int32)
+    fixed.flags.writeable = False
+    add(fixed, out, fixed, grid=1, block=1)
+    assert out[0] == 3
+    add(fixed, out + 1, b=out, grid=1, block=1)
+    assert out[0] == 2
+    for arguments, named in ((fixed, fixed, (0, 0)), {}), ((fixed, (0, 0)), {"a": out}), ((out, (0, 0)), {"b": fixed}):
+        with pytest.raises(lw.ArgumentError, match="read-only"):
+            add(*arguments, **named, grid=1, block=1)
+    with pytest.raises(lw.ArgumentError, match="read-only"):
+        add(fixed, a=out, **{"c.y": 1}, grid=1, block=1)
+
+
 def test_one_array_may_be_two_arguments(device):
     source = "__global__ void twice(const int* a, int* b) { b[threadIdx.x] += a[threadIdx.x]; }"
     twice = lw.compile(lw.cuda(source))

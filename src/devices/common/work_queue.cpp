@@ -81,6 +81,7 @@ Serial WorkQueue::submit(std::span<std::unique_ptr<Task>> tasks) {
 }
 
 bool WorkQueue::wait(Serial serial, Deadline deadline) {
+  if (completed_ >= serial && !has_failure_) return true;
   Lock lock(mutex_);
   while (completed_ < serial) {
     start_threads();
@@ -93,7 +94,7 @@ bool WorkQueue::wait(Serial serial, Deadline deadline) {
     if (Clock::now() >= deadline) return false;
     follow(lock, serial, deadline);
   }
-  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  if (has_failure_.exchange(false)) std::rethrow_exception(std::exchange(failure_, nullptr));
   return true;
 }
 
@@ -195,7 +196,10 @@ bool WorkQueue::run_next(Lock& lock, Serial limit) {
     task->claimed_ = task->units_;
   }
   lock.lock();
-  if (failure) failure_ = failure;
+  if (failure) {
+    failure_ = failure;
+    has_failure_ = true;
+  }
   --task->runners_;
   retire();
   next_task();

@@ -76,6 +76,8 @@ class WorkQueue {
   /// The earliest submission that a thread in `follow` waits for.
   Serial awaited_ = kAll;
   std::exception_ptr failure_;
+  /// Set before the work counts as completed.
+  std::atomic<bool> has_failure_ = false;
   bool has_leader_ = false;
   bool standby_ticks_ = false;
   bool stopping_ = false;

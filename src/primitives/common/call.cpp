@@ -122,10 +122,12 @@ void Call::on_host(std::function<void()> function) {
     batch_->host(std::move(function), buffers_).label(std::string(name_));
   } else {
     device_.on_host(buffers_, function);
+    has_waited_ = true;
   }
 }
 
 void Call::finish() {
+  if (has_waited_) return;
   for (const auto& [buffer, host] : host_outputs_) {
     if (on_cpu()) {
       device_.on_host({buffer}, [] {});

@@ -78,7 +78,10 @@ class Call {
 
   AnyBuffer from_host(const Input& operand, std::size_t size) const;
   /// To be held while a command goes to the device.
-  [[nodiscard]] LaterStep next_step() { return LaterStep(std::exchange(has_begun_, true)); }
+  [[nodiscard]] LaterStep next_step() {
+    has_waited_ = false;
+    return LaterStep(std::exchange(has_begun_, true));
+  }
   AnyBuffer keep(AnyBuffer buffer) { return buffers_.emplace_back(std::move(buffer)); }
 
   std::string_view name_;
@@ -86,6 +89,8 @@ class Call {
   std::optional<Batch> batch_;
   std::size_t first_slot_;
   bool has_begun_ = false;
+  /// The last step ran on the host, after all before it, so the CPU has nothing left to do for this call.
+  bool has_waited_ = false;
   std::vector<AnyBuffer> buffers_;
   std::vector<HostOutput> host_outputs_;
 };
