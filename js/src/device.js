@@ -5,7 +5,7 @@ import { Queue } from './launch/queue.js';
 /** @import { Block, Heap } from './memory/heap.js' */
 /** @import { Pool } from './workers/pool.js' */
 
-/** @typedef {Block & { device: Device, isVariable: boolean, freedBy?: string }} Allocation */
+/** @typedef {Block & { device: Device, isVariable: boolean, freedBy: string }} Allocation */
 
 export class Device {
   /** @type {Set<Allocation>} All that a kernel's pointers may lead to. */
@@ -24,10 +24,12 @@ export class Device {
 
   /**
    * @param {number} bytes
+   * @param {{ isVariable?: boolean, contents?: Uint8Array }} [options] Without contents, it holds zeros.
    * @returns {Allocation}
    */
-  allocate(bytes, isVariable = false) {
-    const allocation = { ...this.heap.allocate(bytes), device: this, isVariable };
+  allocate(bytes, { isVariable = false, contents } = {}) {
+    const { address } = this.heap.allocate(bytes, contents);
+    const allocation = { address, bytes, device: this, isVariable, freedBy: '' };
     this.live.add(allocation);
     return allocation;
   }

@@ -1,6 +1,6 @@
 import { checkKeys, RuntimeError } from './errors.js';
 import { bindLaunch } from './launch/bind.js';
-import { shapeOf } from './launch/shape.js';
+import { ONE_THREAD, shapeOf } from './launch/shape.js';
 import { elementTypesIn } from './launch/values.js';
 import { DeviceBuffer, placeOf } from './memory/buffer.js';
 import { elementNamed } from './memory/elements.js';
@@ -17,7 +17,7 @@ import { newProgramId, Programs } from './programs.js';
 /** @typedef {{ id: number, description: Description, instance: Instance, tables: Block, variables: Variables }} Program */
 
 const LAUNCH_OPTIONS = ['grid', 'threads', 'block', 'shared', 'uniforms', 'constants'];
-const ONE_THREAD = { grid: [1, 1, 1], block: [1, 1, 1], shared: 0 };
+const ASYNC_LAUNCH_OPTIONS = [...LAUNCH_OPTIONS, 'signal'];
 
 /**
  * @param {Device} device
@@ -25,7 +25,7 @@ const ONE_THREAD = { grid: [1, 1, 1], block: [1, 1, 1], shared: 0 };
  */
 function makeVariable(device, { type, initial = '' }) {
   const [only, other] = elementTypesIn(type);
-  const bytes = new DeviceBuffer(device.allocate(type.size, true), 'bytes');
+  const bytes = new DeviceBuffer(device.allocate(type.size, { isVariable: true }), 'bytes');
   bytes.write(Uint8Array.from(atob(initial), (letter) => letter.charCodeAt(0)));
   return only && !other && type.size % elementNamed(only).bytes === 0 ? bytes.as(only) : bytes;
 }
@@ -100,7 +100,7 @@ class Kernel {
    * @param {...api.Value} args
    */
   async launchAsync(options, ...args) {
-    checkKeys(options, [...LAUNCH_OPTIONS, 'signal'], 'the options of launchAsync()');
+    checkKeys(options, ASYNC_LAUNCH_OPTIONS, 'the options of launchAsync()');
     options.signal?.throwIfAborted();
     await this.#device.queue.submit(this.#bind(options, args), options.signal);
   }

@@ -43,8 +43,7 @@ export class Programs {
   }
 
   /** @param {Shape} shape */
-  bestFor({ grid, block }) {
-    const name = block.join('x');
+  bestFor({ grid, block, blockName: name }) {
     const known = name in this.first.description.variants ? this.first : this.#specialized.get(name);
     if (known || !this.#specialize || this.#specialized.size === MAX_SPECIALIZED) return known ?? this.first;
     const threads = (this.#threads.get(name) ?? 0) + volume(grid) * volume(block);

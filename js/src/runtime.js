@@ -99,10 +99,8 @@ export class Runtime {
     }
     const encoded = encodeElements(type, data);
     // Growing the memory would empty a view of it.
-    const bytes = encoded.buffer === this.#device.heap.bytes.buffer ? encoded.slice() : encoded;
-    const allocation = this.#device.allocate(bytes.length);
-    this.#device.heap.bytes.set(bytes, allocation.address);
-    return new DeviceBuffer(allocation, type);
+    const contents = encoded.buffer === this.#device.heap.data.buffer ? encoded.slice() : encoded;
+    return new DeviceBuffer(this.#device.allocate(contents.length, { contents }), type);
   }
 
   reset() {

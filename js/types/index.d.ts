@@ -149,8 +149,8 @@ export interface DeviceBuffer<T extends ElementType = ElementType> {
   readonly byteLength: number;
   /** What a kernel's pointer to it holds. */
   readonly address: bigint;
-  /** A copy of the contents. */
-  read(): ReadArrays[T];
+  /** A copy of the contents. Filling an array `into` of the same length is several times quicker than making one. */
+  read(into?: ReadArrays[T]): ReadArrays[T];
   /** Copies `data` in, from element `offset` on. */
   write(data: Data, offset?: number): void;
   /** The contents, with no copy. Take a new view after anything that may grow the memory, such as a launch. */

@@ -1,6 +1,7 @@
 // Buffers and the memory that holds them.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { runInNewContext } from 'node:vm';
 import { KernelRuntime } from '../../js/src/index.js';
 import { Heap } from '../../js/src/memory/heap.js';
 import { assertHolds, loaded, refusal, seededRandom, tabulate } from './support.js';
@@ -143,4 +144,23 @@ test('a hole behind many smaller ones is found, and so is one that opens among t
   assert.equal(heap.allocate(150).address, places[0]);
   heap.free(small[11]);
   assert.equal(heap.allocate(150).address, places[1]);
+});
+
+test('read fills an array of the same type and length, and no other', () => {
+  const runtime = new KernelRuntime();
+  const into = new Float32Array(2);
+  assert.equal(runtime.upload(Float32Array.of(1, 2)).read(into), into);
+  assert.deepEqual([...into], [1, 2]);
+  assert.deepEqual([...runtime.upload([0.5, 3], 'f16').read(into)], [0.5, 3]);
+  for (const wrong of [new Float32Array(3), new Int32Array(2), [0, 0], 2, null]) {
+    const read = () => runtime.alloc('f32', 2).read(/** @type {never} */ (wrong));
+    assert.throws(read, { kind: 'argument', message: /Float32Array of 2/ });
+  }
+});
+
+test('upload knows the typed arrays of another realm, and what it reuses holds only their bytes', () => {
+  const runtime = new KernelRuntime();
+  runtime.upload(new Uint8Array(100).fill(9)).free();
+  assert.deepEqual(runtime.upload(runInNewContext('Int16Array.of(-1, 2)')).read(), Int16Array.of(-1, 2));
+  assert.deepEqual(runtime.alloc('u8', 20).read(), new Uint8Array(20));
 });

@@ -4,13 +4,15 @@ import { DeviceBuffer, placeOf } from '../memory/buffer.js';
 import { aligned } from '../memory/heap.js';
 import { FRAME, HEADER, putSlot, SLOT } from './abi.js';
 import { volume } from './shape.js';
-import { elementTypesIn, ValueWriter } from './values.js';
+import { signatureOf } from './signature.js';
+import { ValueWriter } from './values.js';
 
 /** @import { ElementType, KernelInterface, LaunchOptions, Parameter } from '../../types/index.js' */
 /** @import { Allocation, Device } from '../device.js' */
 /** @import { Program } from '../kernel.js' */
 /** @import { Block } from '../memory/heap.js' */
 /** @import { Shape } from './shape.js' */
+/** @import { Signature, Slot } from './signature.js' */
 
 /**
  * @typedef {object} Launch
@@ -25,20 +27,20 @@ import { elementTypesIn, ValueWriter } from './values.js';
  * @typedef {{ parameter: Parameter, allocation: Allocation, address: number, bytes: number }} Use
  */
 
-/** @type {Partial<Record<ElementType, ElementType>>} Types that have no typed array may come as their bits. */
-const STORAGE = { bool: 'u8', i8: 'u8', f16: 'u16', bf16: 'u16' };
-
 /**
  * The value for each parameter.
  * @param {KernelInterface} kernel
+ * @param {Signature} signature
  * @param {LaunchOptions} options
  * @param {unknown[]} args
  */
-function match({ entry, parameters }, { uniforms = {}, constants = {} }, args) {
-  /** @param {Parameter['kind'][]} kinds */
-  const named = (...kinds) => parameters.filter(({ kind }) => kinds.includes(kind)).map(({ name }) => name);
-  checkKeys(uniforms, named('uniform', 'value'), `the uniforms of kernel '${entry}'`);
-  checkKeys(constants, named('variable'), `the constants of kernel '${entry}'`);
+function match({ entry, parameters }, signature, options, args) {
+  // Variables come last.
+  if (options.uniforms === undefined && options.constants === undefined && args.length === signature.placed)
+    return args;
+  const { uniforms = {}, constants = {} } = options;
+  checkKeys(uniforms, signature.uniformNames, `the uniforms of kernel '${entry}'`);
+  checkKeys(constants, signature.variableNames, `the constants of kernel '${entry}'`);
   const placed = parameters.filter(({ kind, name }) => kind !== 'variable' && !Object.hasOwn(uniforms, name));
   if (placed.length !== args.length) {
     const list = placed.map(({ name, type }) => `${name}: ${type.name}`).join(', ');
@@ -54,19 +56,15 @@ function match({ entry, parameters }, { uniforms = {}, constants = {} }, args) {
 }
 
 /**
- * @param {Parameter} parameter
+ * @param {Slot} slot
  * @param {unknown} buffer
- * @param {string} subject
  * @returns {asserts buffer is DeviceBuffer<ElementType>}
  */
-function checkBuffer({ type, alignment }, buffer, subject) {
-  const held = elementTypesIn(type);
-  const wanted = `${subject} takes a buffer of ${held.join(' or ')}`;
+function checkBuffer({ parameter: { type, alignment }, subject, wanted, accepted }, buffer) {
   if (!(buffer instanceof DeviceBuffer)) {
     throw new RuntimeError('argument', `${wanted}, not ${shown(buffer)}; upload() makes one`);
   }
-  const fits = held.some((scalar) => [scalar, STORAGE[scalar]].includes(buffer.type) || scalar === 'bytes');
-  if (!fits && buffer.type !== 'bytes') {
+  if (accepted && !accepted.includes(buffer.type)) {
     throw new RuntimeError('argument', `${wanted}, not of ${buffer.type}; as() views its bytes as another type`);
   }
   if (buffer.byteLength < type.size) {
@@ -86,8 +84,9 @@ function checkBuffer({ type, alignment }, buffer, subject) {
  * @param {Use[]} uses
  */
 function areDistinct({ entry, language }, uses) {
-  for (const [index, a] of uses.entries()) {
-    for (const b of uses.slice(0, index)) {
+  for (const a of uses) {
+    for (const b of uses) {
+      if (b === a) break;
       const overlap = Math.max(a.address, b.address) < Math.min(a.address + a.bytes, b.address + b.bytes);
       if (!overlap || !(a.parameter.written || b.parameter.written)) continue;
       if (language === 'cuda') return false;
@@ -107,17 +106,14 @@ class Binder {
   /**
    * @param {Device} device
    * @param {Program} program
+   * @param {Signature} signature
    */
-  constructor(device, program) {
+  constructor(device, program, { uniformBytes }) {
     this.device = device;
     this.program = program;
     const { layout, interface: kernel } = program.description;
     this.entry = kernel.entry;
     this.tableBytes = layout.liveBuffers === null ? 0 : device.live.size * SLOT.size;
-    const uniformBytes = kernel.parameters.reduce(
-      (sum, p) => sum + (p.kind === 'uniform' ? aligned(p.type.size) : 0),
-      0,
-    );
     const fixedBytes = aligned(FRAME.size + layout.size);
     this.frame = device.heap.allocate(fixedBytes + uniformBytes + this.tableBytes);
     this.arguments = this.frame.address + FRAME.size;
@@ -126,25 +122,25 @@ class Binder {
   }
 
   /**
-   * @param {Parameter} parameter
-   * @param {number} slot
+   * @param {Slot} slot
    * @param {unknown} value
    */
-  bind(parameter, slot, value) {
+  bind(slot, value) {
     const { heap } = this.device;
+    const { parameter, offset } = slot;
     const { kind, name, type } = parameter;
     if (kind === 'value') {
-      this.#encode(parameter, value, heap.bytes.subarray(slot));
+      this.#encode(parameter, value, heap.bytes, this.arguments + offset);
     } else if (kind === 'variable') {
       const variable = /** @type {DeviceBuffer<ElementType>} */ (this.program.variables.get(name));
       if (value !== undefined) this.#update(parameter, value, placeOf(variable).address);
-      this.#bindBuffer(parameter, slot, variable);
+      this.#bindBuffer(slot, variable);
     } else if (kind === 'uniform' && !(value instanceof DeviceBuffer)) {
-      this.#encode(parameter, value, heap.bytes.subarray(this.spare));
-      putSlot(heap.data, slot, this.spare, type.size);
+      this.#encode(parameter, value, heap.bytes, this.spare);
+      putSlot(heap.data, this.arguments + offset, this.spare, type.size);
       this.spare += aligned(type.size);
     } else if (value !== null || type.size !== 0) {
-      this.#bindBuffer(parameter, slot, value);
+      this.#bindBuffer(slot, value);
     }
   }
 
@@ -170,17 +166,16 @@ class Binder {
   }
 
   /**
-   * @param {Parameter} parameter
-   * @param {number} slot
+   * @param {Slot} slot
    * @param {unknown} buffer
    */
-  #bindBuffer(parameter, slot, buffer) {
-    const subject = `argument '${parameter.name}' of kernel '${this.entry}'`;
-    checkBuffer(parameter, buffer, subject);
+  #bindBuffer(slot, buffer) {
+    const { parameter, subject, offset } = slot;
+    checkBuffer(slot, buffer);
     const { allocation, address } = placeOf(buffer);
     this.device.checkUsable(allocation, subject);
     this.uses.push({ parameter, allocation, address, bytes: buffer.byteLength });
-    putSlot(this.device.heap.data, slot, address, buffer.byteLength);
+    putSlot(this.device.heap.data, this.arguments + offset, address, buffer.byteLength);
   }
 
   /**
@@ -190,7 +185,7 @@ class Binder {
    */
   #update(parameter, value, address) {
     const bytes = new Uint8Array(parameter.type.size);
-    for (const [start, end] of this.#encode(parameter, value, bytes)) {
+    for (const [start, end] of this.#encode(parameter, value, bytes, 0)) {
       this.updates.push({ address: address + start, bytes: bytes.subarray(start, end) });
     }
   }
@@ -199,8 +194,9 @@ class Binder {
    * @param {Parameter} parameter
    * @param {unknown} value
    * @param {Uint8Array} bytes
+   * @param {number} offset
    */
-  #encode({ kind, name, type }, value, bytes) {
+  #encode({ kind, name, type }, value, bytes, offset) {
     /** @type {ValueWriter['addressOf']} */
     const addressOf = (buffer, subject) => {
       const { allocation, address } = placeOf(buffer);
@@ -208,7 +204,7 @@ class Binder {
       return address;
     };
     const writer = new ValueWriter(bytes, this.entry, addressOf, kind === 'variable');
-    writer.write(type, 0, value, name);
+    writer.write(type, offset, value, name);
     return writer.written;
   }
 }
@@ -223,15 +219,13 @@ class Binder {
  */
 export function bindLaunch(device, program, shape, options, args) {
   const { interface: kernel, layout, variants } = program.description;
-  const values = match(kernel, options, args);
-  const binder = new Binder(device, program);
+  const signature = signatureOf(program.description);
+  const values = match(kernel, signature, options, args);
+  const binder = new Binder(device, program, signature);
   try {
-    for (const [index, parameter] of kernel.parameters.entries()) {
-      binder.bind(parameter, binder.arguments + layout.slots[index], values[index]);
-    }
+    for (const slot of signature.slots) binder.bind(slot, values[slot.index]);
     binder.bindLaunch(shape);
-    const block = shape.block.join('x');
-    const variant = areDistinct(kernel, binder.uses) && block in variants ? block : 'any';
+    const variant = areDistinct(kernel, binder.uses) && shape.blockName in variants ? shape.blockName : 'any';
     const { scratchBytes, scratchBytesPerThread } = variants[variant];
     return {
       program,

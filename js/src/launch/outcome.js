@@ -26,10 +26,13 @@ const FAULTS = {
 export function faultOf({ interface: { entry }, sites }, data, frame, trapped) {
   /** @param {number} offset */
   const word = (offset) => data.getUint32(frame + FRAME.fault + offset, true);
-  const site = sites[word(FAULT.site) - 1];
+  const site = word(FAULT.site) === 0 ? undefined : sites[word(FAULT.site) - 1];
   if (!site) {
-    const message = `kernel '${entry}' went outside the memory; compile it with checks to find the line`;
-    return trapped ? new RuntimeError('fault', message) : undefined;
+    if (!trapped) return undefined;
+    return new RuntimeError(
+      'fault',
+      `kernel '${entry}' went outside the memory; compile it with checks to find the line`,
+    );
   }
   /** @param {number} offset */
   const id = (offset) => `(${word(offset)}, ${word(offset + 4)}, ${word(offset + 8)})`;

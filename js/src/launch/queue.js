@@ -98,6 +98,7 @@ export class Queue {
    * @param {Allocation} [allocation]
    */
   finish(allocation) {
+    if (this.#jobs.length === 0) return;
     /** @param {Job} job */
     const isAwaited = ({ launch }) => !allocation || !launch.uses || launch.uses.includes(allocation);
     while (this.#jobs.some(isAwaited)) {
@@ -199,6 +200,7 @@ export class Queue {
 
   /** The user's function runs only while the queue is in order, since it may use the runtime. */
   #flush() {
+    if (this.#printed.length === 0) return;
     const text = this.#printed.splice(0).join('');
     if (text) this.#print(text);
   }

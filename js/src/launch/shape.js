@@ -3,7 +3,7 @@ import { checkedCount, checkKeys, RuntimeError, shown } from '../errors.js';
 
 /** @import { KernelInterface, LaunchOptions } from '../../types/index.js' */
 
-/** @typedef {{ grid: number[], block: number[], shared: number }} Shape */
+/** @typedef {{ grid: number[], block: number[], blockName: string, shared: number }} Shape */
 
 const AXES = ['x', 'y', 'z'];
 const MAX_GRID = [2 ** 31 - 1, 65535, 65535];
@@ -11,9 +11,23 @@ const MAX_THREADS = 1024;
 const DEFAULT_BLOCK = 256;
 const MAX_WORKGROUP_BYTES = 2 ** 20;
 
+/** @type {Shape} */
+export const ONE_THREAD = { grid: [1, 1, 1], block: [1, 1, 1], blockName: '1x1x1', shared: 0 };
+
+/** @type {Map<number, string>} Spelling a name, and looking a new string up, would be much of a small launch's time. */
+const blockNames = new Map();
+
+/** @param {number[]} block */
+function nameOf(block) {
+  const key = block[0] + 2 * MAX_THREADS * (block[1] + 2 * MAX_THREADS * (block[2] - 1));
+  const name = blockNames.get(key) ?? block.join('x');
+  blockNames.set(key, name);
+  return name;
+}
+
 /** @param {number[]} extent */
-export function volume([x, y, z]) {
-  return x * y * z;
+export function volume(extent) {
+  return extent[0] * extent[1] * extent[2];
 }
 
 /**
@@ -23,6 +37,7 @@ export function volume([x, y, z]) {
  * @param {string} what
  */
 function checkedExtent(value, least, most, what) {
+  if (typeof value === 'number') return [checkedCount(value, least, most[0], what, 'grid'), 1, 1];
   let sizes = Array.isArray(value) ? value : [value];
   if (typeof value === 'object' && value !== null && 'x' in value) {
     checkKeys(value, AXES, what);
@@ -60,9 +75,9 @@ function gridOf({ entry }, { grid, threads }, block) {
     throw new RuntimeError('grid', `a launch of kernel '${entry}' needs either a grid or a count of threads`);
   }
   if (grid !== undefined) return checkedExtent(grid, 0, MAX_GRID, `the grid of kernel '${entry}'`);
-  const most = MAX_GRID.map((groups, axis) => groups * block[axis]);
+  const most = [MAX_GRID[0] * block[0], MAX_GRID[1] * block[1], MAX_GRID[2] * block[2]];
   const counts = checkedExtent(threads, 0, most, `the threads of kernel '${entry}'`);
-  return counts.map((count, axis) => Math.ceil(count / block[axis]));
+  return [Math.ceil(counts[0] / block[0]), Math.ceil(counts[1] / block[1]), Math.ceil(counts[2] / block[2])];
 }
 
 /**
@@ -77,6 +92,7 @@ export function shapeOf(kernel, options) {
   return {
     grid: gridOf(kernel, options, block),
     block,
+    blockName: nameOf(block),
     shared: checkedCount(options.shared ?? 0, 0, room, what, 'grid'),
   };
 }

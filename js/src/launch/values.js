@@ -1,14 +1,13 @@
 // Lays out JavaScript values as a kernel's types.
 import { checkKeys, RuntimeError, shown } from '../errors.js';
 import { DeviceBuffer } from '../memory/buffer.js';
-import { elementNamed, isList, rawBytes } from '../memory/elements.js';
+import { elementNamed, isList, rawBytes, WORD } from '../memory/elements.js';
 
 /** @import { ElementType, Type } from '../../types/index.js' */
 
 /** @typedef {Type & { kind: 'scalar' }} ScalarType */
 
 const COMPONENTS = ['x', 'y', 'z', 'w'];
-const word = new Uint8Array(8);
 
 /** @param {ScalarType} type */
 export function elementTypeFor({ scalar }) {
@@ -115,25 +114,26 @@ export class ValueWriter {
    * @param {string} path
    */
   #writeScalar(type, offset, value, path) {
-    const { View, bytes, encode } = elementNamed(elementTypeFor(type));
+    const { cell, bytes, encode } = elementNamed(elementTypeFor(type));
     const isPointer = type.scalar === 'pointer';
     const isBuffer = isPointer && value instanceof DeviceBuffer;
     const encoded = encode(isBuffer ? this.addressOf(value, this.#subject(path)) : isPointer ? (value ?? 0) : value);
     if (encoded === undefined)
       this.#refuse(path, isPointer ? 'a buffer' : `a number that fits in ${type.scalar}`, value);
-    new View(word.buffer)[0] = encoded;
-    this.#put(offset, word.subarray(0, bytes));
+    cell[0] = encoded;
+    this.#put(offset, WORD, bytes);
   }
 
   /**
    * @param {number} offset
    * @param {Uint8Array} bytes
    */
-  #put(offset, bytes) {
-    this.bytes.set(bytes, offset);
+  #put(offset, bytes, count = bytes.length) {
+    if (bytes === WORD) for (let index = 0; index < count; index += 1) this.bytes[offset + index] = WORD[index];
+    else this.bytes.set(bytes, offset);
     const last = this.written.at(-1);
-    if (last?.[1] === offset) last[1] += bytes.length;
-    else this.written.push([offset, offset + bytes.length]);
+    if (last?.[1] === offset) last[1] += count;
+    else this.written.push([offset, offset + count]);
   }
 
   /** @param {string} path */

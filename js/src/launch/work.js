@@ -32,6 +32,15 @@ export function unitsOf({ groups }) {
 }
 
 /**
+ * @param {number} share
+ * @param {number} milliseconds What it took.
+ */
+function nextShare(share, milliseconds) {
+  if (milliseconds >= CALL_MILLISECONDS) return Math.ceil(share * 0.75);
+  return share * (milliseconds < CALL_MILLISECONDS / 16 ? 8 : 2);
+}
+
+/**
  * Claims and runs workgroups until none is left, or until `deadline`. Returns whether it ended the last.
  * @param {Work} work
  * @param {Instance} instance
@@ -60,7 +69,7 @@ export function joinWork(work, instance, thread, deadline = Infinity) {
     }
     if (Atomics.add(counters, ENDED, end - first) + (end - first) === units) return true;
     const now = performance.now();
-    wanted = now - start < CALL_MILLISECONDS ? 2 * share : Math.ceil(share * 0.75);
+    wanted = nextShare(share, now - start);
     start = now;
   }
   return false;

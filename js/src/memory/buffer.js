@@ -1,5 +1,5 @@
-import { checkedCount, RuntimeError } from '../errors.js';
-import { elementNamed, encodeElements } from './elements.js';
+import { checkedCount, RuntimeError, shown } from '../errors.js';
+import { elementNamed, elementTypeOf, encodeElements, isList } from './elements.js';
 
 /** @import * as api from '../../types/index.js' */
 /** @import { Allocation } from '../device.js' */
@@ -53,11 +53,18 @@ export class DeviceBuffer {
     return /** @type {api.ViewOf<T>} */ (new View(this.#settledBytes().buffer, this.#address, this.length));
   }
 
-  read() {
+  /** @param {api.ReadArrays[T]} [into] */
+  read(into) {
     const { decode } = elementNamed(this.#type);
     const view = this.view();
-    const copy = decode ? Float32Array.from(/** @type {Uint16Array} */ (view), decode) : view.slice();
-    return /** @type {api.ReadArrays[T]} */ (copy);
+    const values = decode ? Float32Array.from(/** @type {Uint16Array} */ (view), decode) : view;
+    if (into === undefined) return /** @type {api.ReadArrays[T]} */ (decode ? values : view.slice());
+    if (!isList(into) || elementTypeOf(into) !== elementTypeOf(values) || into.length !== values.length) {
+      const given = isList(into) ? `${shown(into)} of ${into.length}` : shown(into);
+      throw new RuntimeError('argument', `read() fills a ${values.constructor.name} of ${values.length}, not ${given}`);
+    }
+    into.set(/** @type {never} */ (values));
+    return into;
   }
 
   /** @param {api.Data} data */

@@ -8,9 +8,13 @@ import { RuntimeError, shown } from '../errors.js';
  * @typedef {object} Element
  * @property {{ new (buffer: ArrayBufferLike, offset?: number, length?: number): TypedArray }} View
  * @property {number} bytes
+ * @property {TypedArray} cell A view of `WORD`.
  * @property {(value: unknown) => number | bigint | undefined} encode Gives nothing for a value that does not fit.
  * @property {(bits: number) => number} [decode] Only where the view shows bits.
  */
+
+/** Where a scalar turns into bytes. */
+export const WORD = new Uint8Array(8);
 
 /**
  * @param {Element['View'] & { BYTES_PER_ELEMENT: number }} View
@@ -27,7 +31,7 @@ function integer(View, signed, bits = 8 * View.BYTES_PER_ELEMENT) {
     const isWhole = typeof value === 'bigint' || (typeof value === 'number' && Number.isInteger(value));
     return isWhole && value >= least && value < end ? convert(value) : undefined;
   };
-  return { View, bytes: View.BYTES_PER_ELEMENT, encode };
+  return { View, bytes: View.BYTES_PER_ELEMENT, cell: new View(WORD.buffer), encode };
 }
 
 /**
@@ -39,6 +43,7 @@ function real(View, convert = Number) {
   return {
     View,
     bytes: View.BYTES_PER_ELEMENT,
+    cell: new View(WORD.buffer),
     encode: (value) => (typeof value === 'number' ? convert(value) : undefined),
   };
 }
@@ -97,10 +102,15 @@ const ELEMENTS = {
 };
 
 const NAMES = /** @type {ElementType[]} */ (Object.keys(ELEMENTS));
+const BY_NAME = new Map(Object.entries(ELEMENTS));
+/** By the name of a typed array's class, which one from a subclass or another realm has too. */
+const TYPE_OF_VIEW = new Map([...NAMES].reverse().map((name) => [ELEMENTS[name].View.name, name]));
+TYPE_OF_VIEW.set(Uint8ClampedArray.name, 'u8');
 
 /** @param {ElementType} type */
 export function elementNamed(type) {
-  if (Object.hasOwn(ELEMENTS, type)) return ELEMENTS[type];
+  const element = BY_NAME.get(type);
+  if (element) return element;
   throw new RuntimeError('argument', `there is no element type ${shown(type)}; there are: ${NAMES.join(', ')}`);
 }
 
@@ -126,8 +136,8 @@ export function isList(data) {
  * @returns {ElementType | undefined}
  */
 export function elementTypeOf(data) {
-  if (data instanceof Uint8ClampedArray) return 'u8';
-  return rawBytes(data) ? 'bytes' : NAMES.find((name) => data instanceof ELEMENTS[name].View);
+  if (rawBytes(data)) return 'bytes';
+  return ArrayBuffer.isView(data) ? TYPE_OF_VIEW.get(Reflect.get(data, Symbol.toStringTag)) : undefined;
 }
 
 /**

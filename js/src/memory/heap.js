@@ -46,14 +46,16 @@ export class Heap {
   }
 
   /**
-   * A block of zeros. One spare byte follows it, so that a pointer to its end is not a pointer to the next.
+   * One spare byte follows a block, so that a pointer to its end is not a pointer to the next.
    * @param {number} bytes
+   * @param {Uint8Array} [contents] All of them, outside this memory. By default they are zeros.
    * @returns {Block}
    */
-  allocate(bytes) {
+  allocate(bytes, contents) {
     const room = aligned(bytes + 1);
     const address = this.#takeHole(room) ?? this.#extend(room);
-    this.bytes.fill(0, address, Math.min(address + bytes, this.#untouched));
+    if (contents) this.bytes.set(contents, address);
+    else this.bytes.fill(0, address, Math.min(address + bytes, this.#untouched));
     this.#untouched = Math.max(this.#untouched, address + room);
     return { address, bytes };
   }
@@ -62,7 +64,9 @@ export class Heap {
   free(block) {
     const hole = { address: block.address, bytes: aligned(block.bytes + 1) };
     let index = this.#firstHoleAfter(hole.address);
-    if (this.#holes[index]?.address === hole.address + hole.bytes) hole.bytes += this.#holes.splice(index, 1)[0].bytes;
+    if (this.#holes.at(index)?.address === hole.address + hole.bytes) {
+      hole.bytes += this.#holes.splice(index, 1)[0].bytes;
+    }
     const before = index > 0 ? this.#holes[index - 1] : undefined;
     if (before && before.address + before.bytes === hole.address) {
       this.#holes.splice(--index, 1);
