@@ -3,7 +3,7 @@ import { execFile, spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { checkKeys, messageOf, RuntimeError, shown } from './errors.js';
+import { checkKeys, checkOption, messageOf, RuntimeError, shown } from './errors.js';
 
 /** @import * as api from '../types/index.js' */
 
@@ -25,6 +25,18 @@ const KIND_OF_STATUS = new Map([
 function argumentsFor(file, options) {
   checkKeys(options, OPTIONS, 'the compile options');
   const { entry, blocks = [], defines = {}, includeDirs = [], overrides = {}, faults, pedantic } = options;
+  for (const [name, list] of Object.entries({ blocks, includeDirs }))
+    checkOption(Array.isArray(list), name, 'a list', list);
+  for (const [name, values] of Object.entries({ defines, overrides })) {
+    checkOption(Object(values) === values && !Array.isArray(values), name, 'an object of names and values', values);
+  }
+  const hasMacros = !/\.wgsl$/i.test(file);
+  checkOption(
+    hasMacros || Object.keys(defines).length === 0,
+    'defines',
+    'left out for WGSL, which has overrides',
+    defines,
+  );
   const shapes = blocks.map((block) => [block].flat().join('x')).join('+');
   return [
     ...['compile', '--target', shapes ? `wasm:${shapes}` : 'wasm', '-o', '-'],
@@ -59,10 +71,11 @@ function moduleOf({ error, status, stdout, stderr }) {
     const message = `compiling needs the '${PROGRAM}' program, which is not on the PATH; add its folder, build/bin`;
     throw new RuntimeError('unsupported', message, { cause: error });
   }
-  const message = stderr?.toString().trim() || `${PROGRAM} failed: ${error?.message ?? 'it was killed'}`;
+  const said = stderr?.toString().replace(/^lanewise: |^Run with --help.*/gm, '');
+  const message = said?.trim() || `${PROGRAM} failed: ${error?.message ?? 'it was killed'}`;
   const place = /^(.+?):(\d+):(\d+:)? error/m.exec(message);
   const location = place ? { file: place[1], line: Number(place[2]) } : undefined;
-  const kind = message.startsWith(`${PROGRAM}: cannot read `) ? 'file' : (KIND_OF_STATUS.get(status) ?? 'compile');
+  const kind = message.startsWith('cannot read ') ? 'file' : (KIND_OF_STATUS.get(status) ?? 'compile');
   throw new RuntimeError(kind, message, { location });
 }
 
@@ -72,6 +85,7 @@ function moduleOf({ error, status, stdout, stderr }) {
  */
 function writeSource(source, options) {
   if (typeof source !== 'string') throw new RuntimeError('argument', `source must be a string, not ${shown(source)}`);
+  checkOption(!/^\S+\.(wgsl|cuh?)$/i.test(source), 'source', "a file's text, since only load() takes a path", source);
   const isWgsl = /@\s*compute\b/.test(source) && !/__global__\s+\w/.test(source.replace(/\/\/.*/g, ''));
   const name = FILE_NAMES.get(options?.language ?? (isWgsl ? 'wgsl' : 'cuda'));
   if (!name) throw new RuntimeError('argument', `language is 'cuda' or 'wgsl', not ${shown(options.language)}`);

@@ -23,6 +23,8 @@ export function shown(value) {
   if (Array.isArray(value) && value.length <= 4 && value.every((item) => typeof item === 'number')) {
     return `[${value.join(', ')}]`;
   }
+  if (typeof value === 'bigint') return `the bigint ${value}n`;
+  if (typeof value === 'function') return `the function ${value.name}`.trim();
   if (Object(value) !== value) return String(value);
   return `an instance of ${Object(value).constructor?.name ?? 'Object'}`;
 }
@@ -43,6 +45,16 @@ export function messageOf(error) {
 export function checkedCount(value, least, most, what, kind = 'argument') {
   if (typeof value === 'number' && Number.isInteger(value) && value >= least && value <= most) return value;
   throw new RuntimeError(kind, `${what} must be a whole number from ${least} to ${most}, not ${shown(value)}`);
+}
+
+/**
+ * @param {boolean} holds
+ * @param {string} what
+ * @param {string} wanted
+ * @param {unknown} value
+ */
+export function checkOption(holds, what, wanted, value) {
+  if (!holds) throw new RuntimeError('argument', `${what} must be ${wanted}, not ${shown(value)}`);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { checkKeys, RuntimeError } from './errors.js';
+import { checkKeys, checkOption, RuntimeError } from './errors.js';
 import { bindLaunch } from './launch/bind.js';
 import { ONE_THREAD, shapeOf } from './launch/shape.js';
 import { elementTypesIn } from './launch/values.js';
@@ -101,8 +101,15 @@ class Kernel {
    */
   async launchAsync(options, ...args) {
     checkKeys(options, ASYNC_LAUNCH_OPTIONS, 'the options of launchAsync()');
-    options.signal?.throwIfAborted();
-    await this.#device.queue.submit(this.#bind(options, args), options.signal);
+    const { signal } = options;
+    checkOption(
+      !signal || 'throwIfAborted' in Object(signal),
+      'signal',
+      "an AbortSignal, such as a controller's",
+      signal,
+    );
+    signal?.throwIfAborted();
+    await this.#device.queue.submit(this.#bind(options, args), signal);
   }
 
   /**

@@ -55,7 +55,8 @@ function withSharedMemory(original) {
 /** @param {unknown} cause */
 function notAModule(cause) {
   const message = `these bytes are not a module from 'lanewise compile --target wasm': ${messageOf(cause)}`;
-  return new RuntimeError('file', message, { cause });
+  const advice = 'source is loaded from a string, or from a .cu or .wgsl path';
+  return new RuntimeError('file', `${message}; ${advice}`, { cause });
 }
 
 /**

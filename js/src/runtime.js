@@ -1,5 +1,5 @@
 import { Device } from './device.js';
-import { checkedCount, checkKeys, RuntimeError, shown } from './errors.js';
+import { checkedCount, checkKeys, checkOption, RuntimeError, shown } from './errors.js';
 import { loadKernel } from './kernel.js';
 import { DeviceBuffer } from './memory/buffer.js';
 import { elementNamed, elementTypeOf, encodeElements } from './memory/elements.js';
@@ -48,9 +48,11 @@ export class Runtime {
       const headers = 'Cross-Origin-Opener-Policy: same-origin and Cross-Origin-Embedder-Policy: require-corp';
       throw new RuntimeError('unsupported', `workers need shared memory; serve the page with ${headers}`);
     }
+    const print = options.print ?? platform.print;
+    checkOption(typeof print === 'function', 'print', 'a function', print);
     this.#platform = platform;
     const heap = new Heap(initial, maximum, workers > 0);
-    this.#device = new Device(heap, new Pool(platform, workers), options.print ?? platform.print);
+    this.#device = new Device(heap, new Pool(platform, workers), print);
   }
 
   get workers() {

@@ -28,7 +28,7 @@ auto with_arrow(const nb::tuple& capsules, const Use& use) {
   return blocking_result(cpu, [&] { return use(schema, array); });
 }
 
-std::vector<std::string> fields_of(const ArrowSchema& schema) {
+std::vector<std::string> names_in(const ArrowSchema& schema) {
   std::vector<std::string> names;
   if (std::string_view(schema.format) != "+s") return names;
   for (const ArrowSchema* child : std::span(schema.children, schema.n_children))
@@ -37,11 +37,11 @@ std::vector<std::string> fields_of(const ArrowSchema& schema) {
 }
 
 std::vector<std::string> arrow_fields(const nb::tuple& capsules) {
-  if (capsules.size() != 1) return fields_of(opened<ArrowSchema>(capsules[0], "arrow_schema"));
+  if (capsules.size() != 1) return names_in(opened<ArrowSchema>(capsules[0], "arrow_schema"));
   auto& stream = opened<ArrowArrayStream>(capsules[0], "arrow_array_stream");
   ArrowSchema schema{};
   if (stream.get_schema(&stream, &schema) != 0) throw Error(ErrorKind::File, "the Arrow stream gives no schema");
-  std::vector<std::string> names = fields_of(schema);
+  std::vector<std::string> names = names_in(schema);
   schema.release(&schema);
   return names;
 }

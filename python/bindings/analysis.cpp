@@ -20,7 +20,7 @@ auto blocking(const Kernel& kernel, const Launch& launch, const Work& work) {
 }
 
 void bind_checker(nb::module_& module) {
-  nb::class_<Side>(module, "Side", "What one thread did.")
+  record<Side>(module, "Side", "What one thread did.")
       .def_prop_ro("action", [](const Side& side) { return to_string(side.action); })
       .def_prop_ro("file", [](const Side& side) { return file_name(side.location.file); })
       .def_prop_ro("line", [](const Side& side) { return side.location.line; })
@@ -43,7 +43,7 @@ void bind_checker(nb::module_& module) {
 }
 
 void bind_occupancy(nb::module_& module) {
-  nb::class_<Multiprocessor>(module, "Multiprocessor", "What one multiprocessor holds. A new one is an H100's.")
+  record<Multiprocessor>(module, "Multiprocessor", "What one multiprocessor holds. A new one is an H100's.")
       .def(nb::init<>())
       .def_rw("warp_size", &Multiprocessor::warp_size)
       .def_rw("max_warps", &Multiprocessor::max_warps)
@@ -55,14 +55,14 @@ void bind_occupancy(nb::module_& module) {
       .def_rw("workgroup_bytes", &Multiprocessor::workgroup_bytes)
       .def_rw("workgroup_step", &Multiprocessor::workgroup_step)
       .def_rw("reserved_workgroup_bytes", &Multiprocessor::reserved_workgroup_bytes);
-  nb::class_<Occupancy>(module, "Occupancy")
+  record<Occupancy>(module, "Occupancy")
       .def_ro("groups", &Occupancy::groups)
       .def_ro("warps", &Occupancy::warps)
       .def_ro("fraction", &Occupancy::fraction)
       .def_prop_ro("limit", [](const Occupancy& found) { return to_string(found.limit); })
       .def_ro("best_threads", &Occupancy::best_threads)
       .def_ro("best_fraction", &Occupancy::best_fraction);
-  module.def("multiprocessor_of", multiprocessor_of, "device"_a, Unlocked());
+  module.def("multiprocessor_of", multiprocessor_of, Unlocked());
   module.def(
       "occupancy",
       [](const Multiprocessor& multiprocessor, std::uint32_t threads, std::uint32_t registers, std::uint64_t bytes) {
@@ -73,26 +73,25 @@ void bind_occupancy(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   module.def("group_count", group_count, "items"_a, "group_size"_a);
-  nb::class_<Divergence>(module, "Divergence")
+  record<Divergence>(module, "Divergence")
       .def_ro("branches", &Divergence::branches)
       .def_ro("divergent", &Divergence::divergent)
       .def_prop_ro("rate", &Divergence::rate)
       .def_prop_ro("penalty", &Divergence::penalty);
   module.def("divergence", divergence, "predicates"_a, "width"_a = 32);
 
-  nb::class_<Ceilings>(module, "Ceilings")
+  record<Ceilings>(module, "Ceilings")
       .def(nb::init<double, double>(), "operations_per_second"_a, "bytes_per_second"_a)
       .def_ro("operations_per_second", &Ceilings::operations_per_second)
       .def_ro("bytes_per_second", &Ceilings::bytes_per_second);
-  nb::class_<Roofline>(module, "Roofline")
+  record<Roofline>(module, "Roofline")
       .def_ro("ridge", &Roofline::ridge)
       .def_ro("attainable", &Roofline::attainable)
       .def_ro("is_memory_bound", &Roofline::is_memory_bound);
   module.def("peak_rate", peak_rate, "units"_a, "lanes_per_unit"_a, "hertz"_a, "operations_per_cycle"_a = 2);
   module.def(
       "ceilings_of",
-      [](const Device& device, bool f64) { return ceilings_of(device, f64 ? Scalar::F64 : Scalar::F32); }, "device"_a,
-      "f64"_a = false, Unlocked());
+      [](const Device& device, bool f64) { return ceilings_of(device, f64 ? Scalar::F64 : Scalar::F32); }, Unlocked());
   module.def("roofline", roofline, "ceilings"_a, "intensity"_a);
   module.def(
       "estimated_time",
@@ -117,7 +116,7 @@ void bind_profiler(nb::module_& module) {
 }
 
 void bind_trace(nb::module_& module) {
-  nb::class_<TraceEvent>(module, "TraceEvent")
+  record<TraceEvent>(module, "TraceEvent")
       .def_prop_ro("kind", [](const TraceEvent& event) { return to_string(event.kind); })
       .def_ro("name", &TraceEvent::name)
       .def_ro("device", &TraceEvent::device)

@@ -14,11 +14,11 @@ Work submit(Batch& batch, Arguments changes) {
 
 void bind_batches(nb::module_& module) {
   static constexpr const char* kKinds[] = {"launch", "copy", "fill", "host", "wait", "signal", "barrier"};
-  nb::class_<CommandInfo>(module, "Command")
+  record<CommandInfo>(module, "Command")
       .def_prop_ro("kind", [](const CommandInfo& command) { return kKinds[static_cast<int>(command.kind)]; })
       .def_ro("label", &CommandInfo::label)
       .def_ro("work_items", &CommandInfo::work_items);
-  nb::class_<BarrierInfo>(module, "Barrier")
+  record<BarrierInfo>(module, "Barrier")
       .def_ro("earlier", &BarrierInfo::earlier)
       .def_ro("later", &BarrierInfo::later)
       .def_ro("reason", &BarrierInfo::reason);

@@ -70,6 +70,14 @@ auto blocking_result(const Device& device, const Work& work) {
 bool wait_in_spells(std::optional<double> limit, const std::function<bool(Seconds)>& wait_for);
 void wait_for_device(const Device& device);
 
+/// `Name(field=value, ...)`, with all the properties of its class.
+nb::str fields_of(nb::handle object);
+/// A class of plain data, which prints as its fields.
+template <typename T, typename... Extra>
+nb::class_<T> record(nb::module_& module, const char* name, const Extra&... extra) {
+  return nb::class_<T>(module, name, extra...).def("__repr__", fields_of);
+}
+
 /// A ticket, and the device to interrupt.
 struct Work {
   Ticket ticket;

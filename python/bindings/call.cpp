@@ -41,8 +41,7 @@ void Call::note(const View& view, Given data) {
 View Call::operand(Given data) {
   static PackageMember plain_view("lanewise._interchange", "plain_view");
   std::optional<View> view = ready_view(data.object);
-  if (!view && data.is_none()) data.refuse("an array or a buffer");
-  if (!view) view = ready_view(plain_view(data.object));
+  if (!view) view = ready_view(plain_view(data.object, data.name));
   note(view.value(), data);
   return std::move(*view);
 }

@@ -77,7 +77,7 @@ void bind_info(nb::module_& module) {
       .def("__repr__", [](const DeviceInfo& info) { return "<" + device_id(info) + " " + info.name + ">"; });
   module.def("devices", &Device::list, Unlocked(), "Every device present: CUDA, then Vulkan, then the CPU.");
 
-  nb::class_<MemoryUsage>(module, "MemoryUsage")
+  record<MemoryUsage>(module, "MemoryUsage")
       .def_ro("live_buffers", &MemoryUsage::live_buffers)
       .def_ro("live_bytes", &MemoryUsage::live_bytes)
       .def_ro("reserved_bytes", &MemoryUsage::reserved_bytes);
@@ -111,6 +111,7 @@ void bind_waiting(nb::module_& module) {
 Device device_from(Given device) {
   if (device.is_none()) return default_device ? *default_device : default_device.emplace(open(std::nullopt));
   if (PyUnicode_Check(device.object.ptr())) return named_device(device.text());
+  if (nb::isinstance<DeviceInfo>(device.object)) return named_device(device_id(nb::cast<DeviceInfo>(device.object)));
   const Device* given = nullptr;
   if (!nb::try_cast(device.object, given, false))
     device.refuse("a lanewise.Device, or a name such as 'cpu' or 'cuda:1'");
@@ -130,8 +131,15 @@ void bind_devices(nb::module_& module) {
   bind_info(module);
   nb::class_<Device>(module, "Device", "A CPU or a GPU: 'cpu', 'cuda:1' and so on, or else the best one.")
       .def(
-          "__init__", [](Device* self, const std::optional<std::string>& id) { new (self) Device(open(id)); },
-          "id"_a = nb::none())
+          "__init__",
+          [](Device* self, nb::handle id) {
+            const Given given{id, "id"};
+            // Opening anew replaces a device that was lost.
+            new (self) Device(open(id.is_none()                ? std::nullopt
+                                   : PyUnicode_Check(id.ptr()) ? std::optional(given.text())
+                                                               : device_from(given).id()));
+          },
+          "id"_a = nb::none(), nb::sig("def __init__(self, id: Device | DeviceInfo | str | None = None) -> None"))
       .def_prop_ro("id", &Device::id)
       .def_prop_ro("info", &Device::info, nb::rv_policy::reference)
       .def(

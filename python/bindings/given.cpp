@@ -6,6 +6,15 @@ std::string shown(nb::handle object) {
   return nb::cast<std::string>(nb::module_::import_("reprlib").attr("repr")(object));
 }
 
+nb::str fields_of(nb::handle object) {
+  nb::list fields;
+  for (const nb::handle name : object.type().attr("__dict__")) {
+    if (nb::cast<std::string>(name).starts_with('_')) continue;
+    fields.append(nb::str("{}={!r}").format(name, object.attr(name)));
+  }
+  return nb::str("{}({})").format(object.type().attr("__name__"), nb::str(", ").attr("join")(fields));
+}
+
 void Given::refuse(std::string_view wanted, ErrorKind kind) const {
   throw Error(kind, "'" + std::string(name) + "' must be " + std::string(wanted) + ", not " + shown(object));
 }

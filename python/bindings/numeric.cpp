@@ -169,6 +169,10 @@ nb::object update_grid(Call& call, Given cells, Given positions) {
   const auto& grid = nb::cast<const NeighbourGrid&>(cells.object);
   call.prefer(grid.buffer().device());
   const View points = call.input(positions);
+  if (points.shape.size() > 1 && matrix(points, positions).columns != grid.dimensions()) {
+    refuse("the grid's points have " + to_string(grid.dimensions()) + " coordinates, but 'positions' has the shape " +
+           shape_text(points.shape));
+  }
   call.run([&] { grid.update(points.items, call.on()); });
   return nb::none();
 }

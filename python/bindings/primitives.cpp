@@ -48,11 +48,23 @@ View flat(View view, Given data) {
                                        shape_text(view.shape) + "; reshape it first");
 }
 
+/// Items pair off in order, so a flat side suits any shape. Two others that differ are a mistake, such as a transpose.
+View paired(View view, Given data, Shape with) {
+  const auto is_flat = [](Shape shape) { return std::ranges::count(shape, 1) + 1 >= std::ssize(shape); };
+  if (is_flat(view.shape) || is_flat(with) || std::ranges::equal(view.shape, with)) return view;
+  throw Error(ErrorKind::Argument, "'" + std::string(data.name) + "' has the shape " + shape_text(view.shape) +
+                                       ", but goes with items of the shape " + shape_text(with));
+}
+
+View output_like(Call& call, Given out, Shape shape, const Dtype& dtype) {
+  return paired(call.output(out, shape, dtype), out, shape);
+}
+
 // ---- Element-wise.
 
 nb::object call_map(Call& call, Given x, Given text, Given constants, Given dtype, Given out) {
   const View a = call.input(x);
-  const View result = call.output(out, a.shape, dtype_or(dtype, a.dtype));
+  const View result = output_like(call, out, a.shape, dtype_or(dtype, a.dtype));
   const Expression expression = expression_of(text, constants);
   call.run([&] { map(a.items, result.items, expression, call.options()); });
   return result.object;
@@ -60,8 +72,8 @@ nb::object call_map(Call& call, Given x, Given text, Given constants, Given dtyp
 
 nb::object call_zip(Call& call, Given x, Given y, Given text, Given constants, Given dtype, Given out) {
   const View a = call.input(x);
-  const View b = call.input(y);
-  const View result = call.output(out, a.shape, dtype_or(dtype, a.dtype));
+  const View b = paired(call.input(y), y, a.shape);
+  const View result = output_like(call, out, a.shape, dtype_or(dtype, a.dtype));
   const Expression expression = expression_of(text, constants);
   call.run([&] { zip(a.items, b.items, result.items, expression, call.options()); });
   return result.object;
@@ -78,14 +90,14 @@ nb::object call_iota(Call& call, Given size, Given dtype, Given first, Given ste
 nb::object call_gather(Call& call, Given values, Given indices, Given out) {
   const View source = flat(call.input(values), values);
   const View places = call.input(indices);
-  const View result = call.output(out, places.shape, source.dtype);
+  const View result = output_like(call, out, places.shape, source.dtype);
   call.run([&] { gather(source.items, places.items, result.items, call.options()); });
   return result.object;
 }
 
 nb::object call_scatter(Call& call, Given values, Given indices, Given out) {
   const View source = call.input(values);
-  const View places = call.input(indices);
+  const View places = paired(call.input(indices), indices, source.shape);
   const View result = flat(call.output(out), out);
   call.run([&] { scatter(source.items, places.items, result.items, call.options()); });
   return result.object;
@@ -116,7 +128,7 @@ template <bool kExclusive>
 nb::object scan(Call& call, Given x, Given op, Given initial, Given heads, Given identity, Given constants, Given dtype,
                 Given out) {
   const View a = call.input(x);
-  const View starts = call.optional_input(heads);
+  const View starts = paired(call.optional_input(heads), heads, a.shape);
   const View result = call.output(out, std::array{a.size()}, total_type(dtype, a.dtype));
   const ScanOptions options{operator_of(op, identity, constants), initial.optional_number(), starts.items, call.count(),
                             call.on()};
@@ -214,7 +226,7 @@ nb::object cut(const View& result, const OneNumber& count, Given kept) {
 nb::object call_select(Call& call, Given x, Given by, Given constants, Given kept) {
   const bool is_masked = !PyUnicode_Check(by.object.ptr());
   const View a = call.input(x);
-  const View mask = is_masked ? call.input(by) : View();
+  const View mask = is_masked ? paired(call.input(by), by, a.shape) : View();
   const Expression predicate = is_masked ? Expression() : expression_of(by, constants);
   const OneNumber count = count_for(call, kept);
   const View result = call.fresh(std::array{a.size()}, a.dtype);

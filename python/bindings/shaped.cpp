@@ -30,7 +30,8 @@ std::vector<std::int64_t> extents_of(Given shape) {
     if (value == -1 && PyErr_Occurred()) throw nb::python_error();
     return value;
   };
-  if (!PySequence_Check(shape.object.ptr()) || (is_array(shape.object) && !nb::bool_(shape.object.attr("ndim")))) {
+  if (!PySequence_Check(shape.object.ptr()) ||
+      (is_array(shape.object) && nb::cast<int>(shape.object.attr("ndim")) == 0)) {
     return {extent(shape.object)};
   }
   std::vector<std::int64_t> extents;

@@ -1,6 +1,7 @@
 """SUM, MIN, MAX, COUNT and MEAN by Arrow's rules: nulls are skipped, sums widen, and no values give `None`."""
 
 import builtins
+import reprlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict, Unpack
@@ -11,7 +12,7 @@ from lanewise import _arrow, _core
 from lanewise._buffer import Data
 from lanewise._devices import DeviceLike, resolve
 from lanewise._dtypes import dtype_of_scalar
-from lanewise._errors import ArgumentError
+from lanewise._errors import ArgumentError, ArgumentTypeError, expect
 from lanewise._interchange import plain_view
 
 Number = int | float
@@ -111,6 +112,10 @@ def _filter(where: Filter | None) -> tuple[_core.Filter | None, Column | None]:
     """Gives the other column too, which must outlive the filter."""
     if where is None:
         return None, None
+    if not isinstance(where, tuple | list) or len(where) not in (2, 3):
+        raise ArgumentTypeError(
+            f"'where' is like ('>', 5), ('price', '>', 5) or (mask, '!=', 0), not {reprlib.repr(where)}"
+        )
     by, comparison, value = (None, *where) if len(where) == 2 else where
     if comparison not in _COMPARISONS:
         raise ArgumentError(f"the comparison is one of {', '.join(_COMPARISONS)}, not {comparison!r}")
@@ -122,10 +127,10 @@ def _find(data: Data, wanted: int, options: Options) -> _Found:
     if not options and (found := _core.aggregate_if_ready(data, wanted)):
         return found
     if options and (unknown := options.keys() - Options.__optional_keys__):
-        raise TypeError(f"unknown keywords: {', '.join(sorted(unknown))}")
+        raise ArgumentTypeError(f"an aggregate takes field, where and device, not {', '.join(sorted(unknown))}")
     device = None if options.get("device") is None else resolve(options["device"])
     keep, other = _filter(options.get("where"))
-    name = options.get("field", "")
+    name = expect(options.get("field", ""), str, "field", "a column's name")
     if other is None and _arrow.is_arrow(data):
         return _core.aggregate_arrow(_arrow.capsules_of(data), _core.AggregateOptions(wanted, name, keep, device))
     column = _column_of(data, name)
@@ -137,8 +142,8 @@ def aggregate(data: Data, *names: Name, **options: Unpack[Options]) -> Aggregate
     """The named aggregates, or all five, in one pass. A stream is never held whole."""
     wanted = 0
     for name in names or _WANTED:
-        if name not in _WANTED:
-            raise TypeError(f"the aggregates are {', '.join(_WANTED)}, not {name!r}")
+        if not isinstance(name, str) or name not in _WANTED:
+            raise ArgumentTypeError(f"the aggregates are {', '.join(_WANTED)}, not {name!r}")
         wanted |= _WANTED[name]
     return Aggregates(*_find(data, wanted, options))
 

@@ -67,10 +67,10 @@ class Arguments:
             return _core.bytes_argument(value, _core.Element(1, None))
         if isinstance(value, list | tuple):
             return _core.numbers_argument(_numbers(value))
-        if isinstance(value, str):
+        if parameter is None and isinstance(value, str):
             raise ArgumentTypeError(f"a kernel takes numbers, arrays and structs, not the text {value!r}")
 
-        view = view_of(value)
+        view = view_of(value, parameter.name if parameter else "argument")
         element = element_of(native(view.dtype))
         if parameter is not None and element.scalar is None:
             _check_fields(native(view.dtype), parameter)

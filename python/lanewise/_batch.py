@@ -9,8 +9,12 @@ from lanewise._buffer import Buffer
 from lanewise._core import Ticket, Timeline
 from lanewise._devices import DeviceLike, resolve
 from lanewise._dtypes import exactly
-from lanewise._errors import ArgumentTypeError
-from lanewise._kernel import Kernel
+from lanewise._errors import ArgumentTypeError, expect
+from lanewise._kernel import Kernel, prepare
+
+
+def _buffer(value: object, name: str) -> Buffer:
+    return expect(value, Buffer, name, "a buffer, as lanewise.upload or lanewise.wrap gives")
 
 
 class Batch:
@@ -22,22 +26,22 @@ class Batch:
 
     def run(self, kernel: Kernel, /, *positional: object, **named: Any) -> Self:
         """Takes what calling the kernel takes, with buffers in place of arrays."""
-        launch, arguments = kernel.prepare(positional, named)
+        launch, arguments = prepare(kernel, positional, named)
         if arguments.has_borrowed:
             raise ArgumentTypeError("a batch takes buffers, not other arrays; upload or wrap them first")
         self.raw.run(kernel, launch)
         return self
 
     def copy(self, source: Buffer, target: Buffer) -> Self:
-        self.raw.copy(source, target)
+        self.raw.copy(_buffer(source, "source"), _buffer(target, "target"))
         return self
 
     def fill(self, buffer: Buffer, value: object) -> Self:
-        self.raw.fill(buffer, exactly(value, buffer.dtype))
+        self.raw.fill(_buffer(buffer, "buffer"), exactly(value, buffer.dtype))
         return self
 
     def clear(self, buffer: Buffer) -> Self:
-        self.raw.fill(buffer, b"\0")
+        self.raw.fill(_buffer(buffer, "buffer"), b"\0")
         return self
 
     def host(self, function: Callable[[], object]) -> Self:

@@ -1,6 +1,8 @@
 """Memory on a device, with a dtype and a shape."""
 
 import math
+import operator
+import reprlib
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -15,6 +17,7 @@ from lanewise._native import native
 
 Data = Any
 """A `Buffer`, a NumPy array, a list, or anything with DLPack's or Arrow's protocol."""
+Index = slice | SupportsIndex
 ShapeLike = SupportsIndex | Sequence[SupportsIndex]
 _ARROW_FORMATS = dict(zip(map(np.dtype, "bBhHiIlLefd"), "cCsSiIlLefg", strict=True))
 
@@ -22,24 +25,49 @@ _ARROW_FORMATS = dict(zip(map(np.dtype, "bBhHiIlLefd"), "cCsSiIlLefg", strict=Tr
 class Buffer(_core.Shaped):
     """Items on a device, row after row. Slices and views share its memory. Reading waits for earlier work."""
 
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
 
     def __repr__(self) -> str:
         return f"Buffer({self.shape}, {self.dtype}, {self.device.id!r})"
 
-    def __getitem__(self, rows: slice | SupportsIndex) -> "Buffer":
-        """A view of one row, or of a run of rows."""
-        picked = range(len(self))[rows]
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> "Buffer":
+        """A view of items that lie together: a row, a run of rows, or such a part of one row."""
+        *leading, rows = index if isinstance(index, tuple) else (index,)
+        if leading and not any(isinstance(outer, slice) for outer in leading):
+            return self[leading[0]][(*leading[1:], rows)]
+        if leading or not (isinstance(rows, slice) or (hasattr(rows, "__index__") and not getattr(rows, "ndim", 0))):
+            raise ArgumentTypeError(f"{reprlib.repr(index)} picks no run of whole rows; use gather, select or numpy()")
         inner = self.shape[1:]
         row = math.prod(inner)
-        if isinstance(picked, int):
-            return Buffer(_core.view(self, picked * row, row), self.dtype, inner)
+        if not isinstance(rows, slice):
+            if not self.shape or not -len(self) <= operator.index(rows) < len(self):
+                raise IndexError(f"the index {rows} is out of range for the shape {self.shape}")
+            return Buffer(_core.view(self, operator.index(rows) % len(self) * row, row), self.dtype, inner)
+        picked = range(len(self))[rows]
         if picked.step != 1:
             raise ArgumentError("a view is a run of whole rows; use gather for a step")
         return Buffer(_core.view(self, picked.start * row, len(picked) * row), self.dtype, (len(picked), *inner))
 
-    def reshape(self, shape: ShapeLike) -> "Buffer":
-        return Buffer(self, self.dtype, np.broadcast_to(False, self.size).reshape(shape).shape)
+    def __setitem__(self, index: Index | tuple[Index, ...], values: object) -> None:
+        """One number fills the part, and anything else is written to it."""
+        part = self[index]
+        if isinstance(values, int | float | complex | np.generic):
+            part.fill(values)
+        else:
+            part.write(values)
+
+    def __bool__(self) -> bool:
+        return bool(self.item())
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __float__(self) -> float:
+        return float(self.item())
+
+    def reshape(self, shape: ShapeLike, *more: SupportsIndex) -> "Buffer":
+        extents: Any = (shape, *more) if more else shape
+        return Buffer(self, self.dtype, np.broadcast_to(False, self.size).reshape(extents).shape)
 
     def view(self, dtype: DTypeLike) -> "Buffer":
         """The same bytes as a flat buffer of another dtype."""
@@ -52,6 +80,9 @@ class Buffer(_core.Shaped):
         return Buffer(_core.read_only(self), self.dtype, self.shape)
 
     def item(self) -> Any:
+        """The one item, as a Python number."""
+        if self.size != 1:
+            raise ArgumentError(f"{self!r} is not one item; pick one, or call numpy() for them all")
         return self.numpy().item()
 
     def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:

@@ -1,9 +1,9 @@
 """Which device is meant."""
 
-from lanewise._core import Device
+from lanewise._core import Device, DeviceInfo
 from lanewise._native import native
 
-DeviceLike = Device | str | None
+DeviceLike = Device | DeviceInfo | str | None
 
 
 def default_device() -> Device:

@@ -1,8 +1,10 @@
 """Lanewise's exceptions. Each is also the built-in exception that Python code would expect."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from lanewise import _core
+
+_Kind = TypeVar("_Kind")
 
 
 class Location(NamedTuple):
@@ -77,6 +79,27 @@ _CLASSES: dict[str, type[Error]] = {
 }
 
 
+# The library's advice is in C++'s terms.
+_IN_PYTHON = {
+    "as<T>() views a buffer's bytes as another type": "make the data with the kernel's type, or convert it with astype",
+    "as<T>() views the same bytes as another type": "lanewise.map converts items, and view() takes their bytes",
+    "Device::upload makes one": "a NumPy array will do, or what lanewise.upload gives",
+    "use Device::run": "call it with threads=N or grid=N",
+    "use Device::call": "use its call()",
+    "give an offset to write a part": "write to a slice for a part, or fill() with one value",
+    "view() selects a part": "a slice selects a part",
+    "view(index, 1) picks one": "a slice picks one",
+}
+
+
+def expect(value: object, kind: type[_Kind], name: str, wanted: str) -> _Kind:
+    if not isinstance(value, kind):
+        raise ArgumentTypeError(f"'{name}' must be {wanted}, not {type(value).__name__}")
+    return value
+
+
 def error_for(kind: _core.ErrorKind, message: str, file: str, line: int, column: int) -> Error:
     """The bindings call this for each C++ error."""
+    for advice, reworded in _IN_PYTHON.items():
+        message = message.replace(f"; {advice}", f"; {reworded}")
     return _CLASSES.get(kind.name, Error)(message, kind.name, Location(file, line, column) if line else None)

@@ -1,6 +1,7 @@
 """Other libraries' arrays, as buffers or as NumPy arrays over the same memory."""
 
 import math
+import reprlib
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,7 +13,7 @@ from lanewise._dtypes import Array, element_of, exactly, native
 from lanewise._errors import ArgumentError, ArgumentTypeError
 
 
-def view_of(data: Data) -> Buffer | Array:
+def view_of(data: Data, name: str = "data") -> Buffer | Array:
     """A buffer for memory on a device and an array for memory on the host, with no copy where that can be."""
     if isinstance(data, Buffer) or type(data) is np.ndarray:
         return data
@@ -23,7 +24,10 @@ def view_of(data: Data) -> Buffer | Array:
     if _arrow.is_arrow(data):
         return _arrow.to_array(data)
     if not hasattr(data, "__dlpack__"):
-        return np.asarray(data)
+        array = np.asarray(data)
+        if array.dtype.kind in "OSU":
+            raise ArgumentTypeError(f"'{name}' must be an array or a buffer of numbers, not {reprlib.repr(data)}")
+        return array
 
     tensor, dtype = _dlpack.take(data)
     # JAX's arrays never change, but its capsules do not say so.
@@ -45,16 +49,16 @@ def is_plain(array: Array) -> bool:
     return flags.c_contiguous and flags.aligned and array.dtype.isnative
 
 
-def plain_view(data: Data) -> Buffer | Array:
+def plain_view(data: Data, name: str = "data") -> Buffer | Array:
     """What the bindings take as it is: a buffer, or a plain array, which may have to be a copy."""
-    view = view_of(data)
+    view = view_of(data, name)
     return view if isinstance(view, Buffer) or is_plain(view) else np.array(view, native(view.dtype), order="C")
 
 
 def writable_view(data: Data, name: str) -> Buffer | Array:
     if data is None or isinstance(data, list | tuple | range | int | float | np.generic):
         raise ArgumentTypeError(f"'{name}' is written, so it must be an array or a buffer, not {type(data).__name__}")
-    view = view_of(data)
+    view = view_of(data, name)
     if not isinstance(view, Buffer) and not view.flags.writeable:
         raise ArgumentError(f"'{name}' is read-only, and would be written")
     return view

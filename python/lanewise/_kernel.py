@@ -11,7 +11,7 @@ from lanewise._buffer import Buffer
 from lanewise._core import Language, Source, Ticket
 from lanewise._devices import DeviceLike, resolve
 from lanewise._dtypes import DType, dtype_of_type, element_of
-from lanewise._errors import ArgumentError, ArgumentTypeError
+from lanewise._errors import ArgumentError, ArgumentTypeError, expect
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 Extents = SupportsIndex | Sequence[SupportsIndex]
@@ -42,7 +42,7 @@ def wgsl(text: str | bytes, name: Path = "kernel.wgsl") -> Source:
 
 class CompileOptions(TypedDict, total=False):
     defines: Mapping[str, object]
-    include_dirs: Sequence[Path]
+    include_dirs: Sequence[Path] | Path
     overrides: Mapping[str, float]
     faults: Literal["report", "contain", "unchecked"]
     strict_float: bool
@@ -57,20 +57,35 @@ class Recipe:
     entry: str = ""
     options: CompileOptions = field(default_factory=CompileOptions)
 
+    def __post_init__(self) -> None:
+        expect(self.entry, str, "entry", "a kernel's name")
+
+    def _named(self, option: str) -> Mapping[str, Any]:
+        values = self.options.get(option) or {}
+        if not isinstance(values, Mapping):
+            raise ArgumentTypeError(f"'{option}' must be a dict of names and values, not {type(values).__name__}")
+        return values
+
     def core_options(self) -> _core.CompileOptions:
         if unknown := self.options.keys() - CompileOptions.__optional_keys__:
-            raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+            known = ", ".join(CompileOptions.__annotations__)
+            raise ArgumentTypeError(f"the options are {known}, not {', '.join(sorted(unknown))}")
         faults = self.options.get("faults", "default")
         if faults not in _core.Faults.__members__:
             raise ArgumentError(f"faults is 'report', 'contain' or 'unchecked', not {faults!r}")
         options = _core.CompileOptions()
         options.entry = self.entry
-        options.defines = [_define(name, value) for name, value in self.options.get("defines", {}).items()]
-        options.include_dirs = [encoded(folder) for folder in self.options.get("include_dirs", ())]
-        options.overrides = dict(self.options.get("overrides", {}))
+        options.defines = [_define(name, value) for name, value in self._named("defines").items()]
+        if options.defines and isinstance(self.code, Source) and self.code.language == Language.wgsl:
+            raise ArgumentError("WGSL has no macros, so it takes no defines; overrides= sets its overrides")
+        folders = self.options.get("include_dirs", ())
+        options.include_dirs = list(
+            map(encoded, [folders] if isinstance(folders, str | bytes | os.PathLike) else folders)
+        )
+        options.overrides = {str(name): float(value) for name, value in self._named("overrides").items()}
         options.faults = _core.Faults[faults]
-        options.strict_float = self.options.get("strict_float", False)
-        options.pedantic = self.options.get("pedantic", False)
+        options.strict_float = bool(self.options.get("strict_float"))
+        options.pedantic = bool(self.options.get("pedantic"))
         return options
 
     def make(self, device: DeviceLike = None) -> "Kernel":
@@ -115,7 +130,7 @@ class Kernel(_core.Kernel):
 
     def _convert_and_launch(self, positional: tuple[object, ...], named: dict[str, object]) -> Ticket:
         """The bindings pass on each launch whose arguments they cannot use as they are."""
-        launch, arguments = self.prepare(positional, named)
+        launch, arguments = prepare(self, positional, named)
         ticket = _core.run(self, launch)
         if arguments.has_borrowed:
             ticket.wait()
@@ -124,14 +139,14 @@ class Kernel(_core.Kernel):
 
     def call(self, /, *positional: object, **named: object) -> int | float:
         """Runs a `__global__` function that returns a value."""
-        launch, arguments = self.prepare(positional, named, has_grid=False)
+        launch, arguments = prepare(self, positional, named, has_grid=False)
         result = _core.call(self, launch)
         arguments.give_back()
         return result
 
     def time(self, /, *positional: object, **named: Any) -> float:
         """Runs a launch alone, and gives its seconds on the device's clock."""
-        launch, arguments = self.prepare(positional, named)
+        launch, arguments = prepare(self, positional, named)
         seconds = _core.time(self, launch)
         arguments.give_back()
         return seconds
@@ -153,12 +168,6 @@ class Kernel(_core.Kernel):
         """Another entry point of the same source. The two share their variables."""
         return Kernel(_core.sibling_of(self, entry), replace(self.recipe, entry=entry))
 
-    def prepare(
-        self, positional: tuple[object, ...], named: dict[str, object], *, has_grid: bool = True
-    ) -> tuple[_core.Launch, Arguments]:
-        arguments = Arguments(self.device, self._by_name)
-        return arguments.launch(positional, named, has_grid=has_grid), arguments
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe.make, (self.recipe,)
 
@@ -166,10 +175,22 @@ class Kernel(_core.Kernel):
         return str(self._interface)
 
 
+def prepare(
+    kernel: Kernel, positional: tuple[object, ...], named: dict[str, object], *, has_grid: bool = True
+) -> tuple[_core.Launch, Arguments]:
+    expect(kernel, Kernel, "kernel", "what lanewise.compile gives")
+    arguments = Arguments(kernel.device, kernel._by_name)
+    return arguments.launch(positional, named, has_grid=has_grid), arguments
+
+
 def _source(source: Source | Path) -> Source:
     if isinstance(source, str) and ("\n" in source or "{" in source) and not os.path.exists(source):
         raise ArgumentError("that is source text and not a path; pass it through lanewise.cuda() or lanewise.wgsl()")
-    return source if isinstance(source, Source) else _core.read_source(encoded(source))
+    if isinstance(source, Source):
+        return source
+    if encoded(source).endswith(b".lwk"):
+        raise ArgumentError("a .lwk file is compiled already; lanewise.load reads it")
+    return _core.read_source(encoded(source))
 
 
 def compile(
@@ -186,11 +207,12 @@ def entry_points(source: Source | Path, **options: Unpack[CompileOptions]) -> li
 
 
 def precompile(
-    source: Source | Path, path: Path, targets: Sequence[str], entry: str = "", **options: Unpack[CompileOptions]
+    source: Source | Path, path: Path, targets: Sequence[str] | str, entry: str = "", **options: Unpack[CompileOptions]
 ) -> None:
     """Writes a `.lwk` file for targets such as `cpu`, `ptx` and `spirv`."""
     code = _source(source)
-    _core.compile_package(code, targets, Recipe(code, entry, options).core_options()).write(encoded(path))
+    names = targets.split(",") if isinstance(targets, str) else targets
+    _core.compile_package(code, names, Recipe(code, entry, options).core_options()).write(encoded(path))
 
 
 def load(path: Path, entry: str = "", *, device: DeviceLike = None) -> Kernel:

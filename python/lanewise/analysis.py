@@ -8,12 +8,10 @@ from lanewise._core import (
     Finding,
     Multiprocessor,
     Profile,
-    ceilings_of,
     clear_trace,
     divergence,
     estimated_time,
     group_count,
-    multiprocessor_of,
     occupancy,
     peak_rate,
     roofline,
@@ -21,7 +19,7 @@ from lanewise._core import (
     trace_events,
 )
 from lanewise._devices import DeviceLike, resolve
-from lanewise._kernel import Kernel, Path, encoded
+from lanewise._kernel import Kernel, Path, encoded, prepare
 
 __all__ = [
     "Ceilings",
@@ -49,7 +47,7 @@ __all__ = [
 
 def check(kernel: Kernel, /, *positional: object, **named: Any) -> list[Finding]:
     """Runs a launch, and gives its races, accesses out of range, uninitialized reads and uneven barriers."""
-    launch, arguments = kernel.prepare(positional, named)
+    launch, arguments = prepare(kernel, positional, named)
     findings = _core.check(kernel, launch)
     arguments.give_back()
     return findings
@@ -57,7 +55,7 @@ def check(kernel: Kernel, /, *positional: object, **named: Any) -> list[Finding]
 
 def profile(kernel: Kernel, /, *positional: object, **named: Any) -> Profile:
     """Times a launch and counts what it does. The arguments end as one launch leaves them."""
-    launch, arguments = kernel.prepare(positional, named)
+    launch, arguments = prepare(kernel, positional, named)
     found = _core.profile(kernel, launch)
     arguments.give_back()
     return found
@@ -71,6 +69,16 @@ def check_launches(on: bool = True, device: DeviceLike = None) -> None:
 def take_findings(device: DeviceLike = None) -> list[Finding]:
     """What those launches have shown since the last call."""
     return _core.take_findings(resolve(device))
+
+
+def multiprocessor_of(device: DeviceLike = None) -> Multiprocessor | None:
+    """`None` where the driver does not say."""
+    return _core.multiprocessor_of(resolve(device))
+
+
+def ceilings_of(device: DeviceLike = None, f64: bool = False) -> Ceilings:
+    """Measured once, and then cached."""
+    return _core.ceilings_of(resolve(device), f64)
 
 
 def save_trace(path: Path) -> None:

@@ -163,8 +163,8 @@ Contents parse_contents(std::string_view text, const Type& declared, std::string
     layout.set_length(length);
     return {layout, *filler};
   }
-  if (text.find(':') != std::string_view::npos) {
-    reject("'{}' is not a list of numbers, zeros:N, ones:N, iota:N, random:N or a .npy file", text);
+  if (text.find(':') != std::string_view::npos || !is_number(text.substr(0, text.find(',')))) {
+    reject("'{}' is not a list of numbers such as 1,2,3, nor zeros:N, ones:N, iota:N, random:N or a .npy file", text);
   }
   return from_list(layout, parse_numbers(text));
 }

@@ -55,6 +55,16 @@ bool has_word(std::string_view text, std::string_view word) {
   return false;
 }
 
+std::string member_hint(const KernelInterface& interface, std::string_view name) {
+  for (const Parameter& parameter : interface.parameters) {
+    if (parameter.type.kind == Type::Kind::Struct &&
+        std::ranges::count(parameter.type.members, root_of(name), &Member::name) != 0) {
+      return fmt::format("; the member is '{}.{}'", parameter.name, name);
+    }
+  }
+  return {};
+}
+
 Argument numbers_of(std::string_view list) {
   std::vector<Number> numbers = parse_numbers(list);
   return numbers.size() == 1 ? Argument(numbers.front()) : Argument(std::move(numbers));
@@ -95,7 +105,8 @@ void Launch::bind(const Assignment& assignment, const std::string& source_text) 
       arguments.push_back(arg(name, parse_number(text)));
     } else if (has_word(source_text, root_of(name))) {
       // One command line may serve several entry points of a file.
-      fmt::print(stderr, "lanewise: warning: '{}' does not use '{}'\n", interface.entry, name);
+      fmt::print(stderr, "lanewise: warning: '{}' does not use '{}'{}\n", interface.entry, name,
+                 member_hint(interface, name));
     } else {
       reject("the kernel has nothing of that name. It is\n{}", to_string(interface));
     }

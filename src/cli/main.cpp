@@ -1,12 +1,13 @@
 // Reads the command line, and turns the outcome into an exit status.
 #include <CLI/CLI.hpp>
 #include <array>
-#include <charconv>
 #include <cstdio>
 #include <map>
 
 #include "cli/commands.hpp"
 #include "cli/errors.hpp"
+#include "cli/extension.hpp"
+#include "cli/numbers.hpp"
 #include "cli/outputs.hpp"
 
 namespace lanewise::cli {
@@ -29,12 +30,13 @@ a number. A member is named as in params.scale=2.
 
 template <typename Integer>
 Integer parse_count(std::string_view option, std::string_view text) {
-  Integer count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw UsageError(fmt::format("{}: '{}' is not a whole number from 0 to {}", option, text, ~Integer{0}));
+  try {
+    return parse_number(text).as<Integer>();
+  } catch (const Error&) {
+    const char* const hint =
+        text.find('x') == std::string_view::npos ? "" : "; separate the axes with commas, as in 16,16";
+    throw UsageError(fmt::format("{}: '{}' is not a whole number from 0 to {}{}", option, text, ~Integer{0}, hint));
   }
-  return count;
 }
 
 template <typename Integer>
@@ -54,11 +56,14 @@ CLI::Option* on_text(CLI::App& app, const char* name, const char* placeholder, c
   return app.add_option_function<std::string>(name, take, help)->type_name(placeholder);
 }
 
-CLI::Option* add_assignments(CLI::App& app, const char* name, const char* help, std::vector<Assignment>& assignments) {
-  const auto take = [&assignments](const std::vector<std::string>& texts) {
+CLI::Option* add_assignments(CLI::App& app, const char* name, const char* help, const char* example,
+                             std::vector<Assignment>& assignments) {
+  const auto take = [&assignments, example](const std::vector<std::string>& texts) {
     for (const std::string& text : texts) {
       const std::size_t equals = text.find('=');
-      if (equals == 0 || equals == std::string::npos) throw UsageError(fmt::format("'{}' is not NAME=VALUE", text));
+      if (equals == 0 || equals == std::string::npos) {
+        throw UsageError(fmt::format("'{}' is not NAME=VALUE, as in {}", text, example));
+      }
       assignments.push_back({text.substr(0, equals), text.substr(equals + 1)});
     }
   };
@@ -84,8 +89,9 @@ void add_source_options(CLI::App& app, Options& options, const char* file_help) 
 CLI::App& add_launch_command(CLI::App& parent, const char* name, const char* help, Options& options) {
   CLI::App& app = *parent.add_subcommand(name, help);
   app.footer(std::string(kValues) + kExample);
-  add_source_options(app, options, "A .wgsl, .cu or .lwk file");
-  add_assignments(app, "values", "The kernel's arguments", options.values);
+  add_source_options(app, options,
+                     name == std::string_view("check") ? "A .wgsl or .cu file" : "A .wgsl, .cu or .lwk file");
+  add_assignments(app, "values", "The kernel's arguments", "x=1,2,3 with no spaces", options.values);
   app.add_option("--device", options.device, "cpu, cuda or vulkan, with an optional :INDEX")->type_name("D");
   const auto extent = [&](const char* option, const char* option_help, bool counts_threads) {
     return on_text(app, option, "X[,Y[,Z]]", option_help, [&options, option, counts_threads](const std::string& text) {
@@ -111,6 +117,9 @@ void add_commands(CLI::App& app, Options& options) {
   const auto runs = [&options](CLI::App& command, void (*function)(const Options&)) {
     command.final_callback([&options, function] {
       check_outputs(options);
+      if (!options.compile.defines.empty() && extension_of(options.file) == ".wgsl") {
+        fmt::print(stderr, "lanewise: warning: WGSL has no macros for -D to define; NAME=VALUE sets an override\n");
+      }
       function(options);
     });
   };
@@ -121,7 +130,7 @@ void add_commands(CLI::App& app, Options& options) {
   runs(devices, devices_command);
 
   CLI::App& run = add_launch_command(app, "run", "Run a kernel and print the buffers that it may write", options);
-  add_assignments(run, "--save", "Write a buffer to a .npy file", options.saves)
+  add_assignments(run, "--save", "Write a buffer to a .npy file", "--save x=out.npy", options.saves)
       ->type_name("NAME=FILE.npy")
       ->allow_extra_args(false);
   runs(run, run_command);
@@ -140,7 +149,7 @@ void add_commands(CLI::App& app, Options& options) {
   CLI::App& compile = *app.add_subcommand("compile", "Compile kernels with no device present");
   compile.footer("Example:\n  lanewise compile scale.cu --target cpu,ptx,spirv -o scale.lwk");
   add_source_options(compile, options, "A .wgsl or .cu file");
-  add_assignments(compile, "overrides", "Values of WGSL overrides", options.values);
+  add_assignments(compile, "overrides", "Values of WGSL overrides", "SIZE=64", options.values);
   compile.add_option("--target", options.targets, "cpu, ptx, spirv or wasm; ptx:sm_90 or cpu:x86-64-v3 picks hardware")
       ->type_name("T[,T]")
       ->delimiter(',')
@@ -171,6 +180,22 @@ Status complain(Status status, std::string_view message, bool has_location = fal
   return status;
 }
 
+/// The words as CLI11 takes them, last first. `help run` is `run --help`.
+std::vector<std::string> words_for(const CLI::App& app, std::span<char*> given) {
+  std::vector<std::string> words(given.rbegin(), given.rend());
+  if (!words.empty() && words.back() == "help") {
+    words.pop_back();
+    words.insert(words.begin(), "--help");
+  }
+  if (words.empty() || words.back().starts_with('-')) return words;
+  std::string names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_name() == words.back()) return words;
+    names += (names.empty() ? "" : ", ") + command->get_name();
+  }
+  throw UsageError(fmt::format("there is no command '{}'; the first word is one of {}", words.back(), names));
+}
+
 Status execute(int argc, char** argv) {
   Options options;
   CLI::App app("Runs WGSL and CUDA C++ kernels on CUDA, Vulkan and the CPU.", "lanewise");
@@ -179,7 +204,7 @@ Status execute(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_commands(app, options);
   try {
-    app.parse(argc, argv);
+    app.parse(words_for(app, std::span(argv, argc).subspan(1)));
     if (app.get_subcommands().empty()) {
       fmt::print(stderr, "{}", app.help());
       return kBadUsage;

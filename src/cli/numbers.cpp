@@ -10,13 +10,19 @@
 
 namespace lanewise::cli {
 
+bool is_number(std::string_view text) {
+  const std::string terminated(text);
+  char* end = nullptr;
+  std::strtold(terminated.c_str(), &end);
+  return (!text.empty() && *end == '\0') || text == "true" || text == "false";
+}
+
 Number parse_number(std::string_view text) {
   static_assert(std::numeric_limits<long double>::digits >= 64);
   if (text == "true" || text == "false") return text == "true" ? 1 : 0;
+  if (!is_number(text)) reject("'{}' is not a number", text);
   const std::string terminated(text);
-  char* end = nullptr;
-  const long double wide = std::strtold(terminated.c_str(), &end);
-  if (text.empty() || *end != '\0') reject("'{}' is not a number", text);
+  const long double wide = std::strtold(terminated.c_str(), nullptr);
 
   if (wide == std::trunc(wide) && wide != 0) {
     if (wide > 0 && wide < 0x1p64L) return static_cast<std::uint64_t>(wide);

@@ -8,6 +8,8 @@
 
 namespace lanewise::cli {
 
+/// Whether it is spelled as one.
+bool is_number(std::string_view text);
 /// Whole numbers of up to 64 bits stay exact, however they are written.
 Number parse_number(std::string_view text);
 std::vector<Number> parse_numbers(std::string_view list);

@@ -43,6 +43,22 @@ TEST_F(Command, BadUsageExitsWithTwo) {
   expect_failure("compile scale.cu --target ptx -o ./scale.cu", 2, "source itself");
 }
 
+TEST_F(Command, ANearMissIsToldWhatToWrite) {
+  EXPECT_EQ(output("help run"), output("run --help"));
+  EXPECT_EQ(output("run scale.cu --threads 1e3 x=1 k=2 n=1"), "x = [2]\n");
+  expect_failure("scale.cu --threads 1", 2, "no command 'scale.cu'; the first word is one of devices, run");
+  expect_failure("run scale.cu --threads 4x4", 2, "16,16");
+  expect_failure("run scale.cu --threads 1 x=1, 2", 2, "no spaces");
+  expect_failure("run scale.cu --threads 1 --save out.npy", 2, "--save x=out.npy");
+  for (const std::string value : {"zeros", "data.csv", "[1,2]", ""}) {
+    expect_failure("run scale.cu --threads 1 k=1 n=1 x=" + value, 1, "such as 1,2,3, nor zeros:N");
+  }
+  write("two.wgsl", kTwoShaders);
+  const std::string warnings = lanewise("run two.wgsl --entry apply --grid 1 -D EXTRA=1 scale=2").err;
+  EXPECT_THAT(warnings, HasSubstr("NAME=VALUE sets an override"));
+  EXPECT_THAT(warnings, HasSubstr("the member is 'params.scale'"));
+}
+
 TEST_F(Command, FaultsExitWithOne) {
   write("broken.cu", "__global__ void k(int* x) {\n  x[0] = nothing;\n}");
   expect_failure("run broken.cu --grid 1 x=0", 1, "broken.cu:2");

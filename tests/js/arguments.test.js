@@ -1,7 +1,8 @@
 // How values reach a kernel, and how wrong ones are refused.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { KernelRuntime } from '../../js/src/index.js';
+import { inspect } from 'node:util';
+import { compile, KernelRuntime } from '../../js/src/index.js';
 import { assertHolds, loaded, refusal } from './support.js';
 
 const ONE = { grid: 1, block: 1 };
@@ -122,4 +123,36 @@ test('pointers in structs and in buffers keep their 64-bit layout, and are check
   assert.throws(() => kernel.call(table, 0), refusal('fault', /out of range/));
   second.free();
   assert.throws(() => kernel.call(table, 1), refusal('fault', /out of range/));
+});
+
+test('a float that would round to infinity does not fit', () => {
+  const runtime = new KernelRuntime();
+  for (const [type, largest, over] of [
+    ['f16', 65519, 65520],
+    ['bf16', 3.39e38, 3.4e38],
+    ['f32', 3.4028235e38, 3.4028236e38],
+  ]) {
+    assert.deepEqual([...runtime.upload([largest, -Infinity], type).read()].map(Number.isFinite), [true, false]);
+    assert.throws(() => runtime.upload([0, -over], type), refusal('argument', /element 1 .* does not fit/));
+  }
+});
+
+test('a near miss is told what to write', async () => {
+  const shader = 'override g = 1; @compute @workgroup_size(1) fn main() { _ = g; }';
+  const { runtime, kernel } = await loaded(shader);
+  for (const [call, pattern] of [
+    [() => kernel.launch({ grid: 1, constants: { g: 2 } }), /load\(\) as overrides/],
+    [() => kernel.launchAsync({ grid: 1, signal: new AbortController() }), /signal must be an AbortSignal/],
+    [() => runtime.alloc('f32', 3n), /the bigint 3n/],
+    [() => runtime.alloc(Float32Array, 3), /Float32Array/],
+    [() => runtime.load(shader, { defines: { g: 2 } }), /WGSL, which has overrides/],
+    [() => runtime.load(shader, { includeDirs: '.' }), /includeDirs must be a list/],
+    [() => runtime.load(shader, { overrides: ['g=2'] }), /overrides must be an object/],
+    [() => runtime.load(shader, { faults: 'off' }), /^--faults is report, contain or unchecked$/],
+    [() => compile('scale.cu'), /only load\(\) takes a path/],
+    [() => new KernelRuntime({ print: true }), /print must be a function/],
+  ]) {
+    await assert.rejects(async () => call(), refusal('argument', pattern));
+  }
+  assert.equal(inspect(runtime.alloc('f32', 3)), 'DeviceBuffer(3 f32)');
 });

@@ -131,8 +131,12 @@ test('16-bit floats convert as they do in kernels', async () => {
   const [halves, brains, back] = ['f16', 'bf16', 'f32'].map((type) => runtime.alloc(type, xs.length));
   kernel.launch({ threads: xs.length }, runtime.upload(xs), halves, brains, back);
   assertHolds(halves, back.read());
-  assertHolds(runtime.upload(xs, 'f16'), halves.read());
-  assertHolds(runtime.upload(xs, 'bf16'), brains.read());
+  for (const narrowed of [halves, brains]) {
+    // What overflows in a kernel is refused here.
+    const expected = narrowed.read();
+    const fitting = xs.map((x, index) => (Math.abs(expected[index]) === Infinity ? expected[index] : x));
+    assertHolds(runtime.upload(fitting, narrowed.type), expected);
+  }
 });
 
 test('a hole behind many smaller ones is found, and so is one that opens among them', () => {

@@ -45,6 +45,20 @@ def test_views_share_memory(device):
         buffer[4]
 
 
+def test_indices_and_single_items_act_as_in_numpy(device):
+    buffer, array = lw.upload(BASE).reshape(2, 2, 6), BASE.reshape(2, 2, 6).copy()
+    for index, values in (1, 7), ((0, -1, slice(1, 3)), [8, 9]), ((0, 0, np.int8(5)), np.int32(0)), ((1, 0), BASE[0]):
+        buffer[index] = array[index] = values
+        np.testing.assert_array_equal(buffer[index], array[index])
+    np.testing.assert_array_equal(buffer, array)
+    assert (bool(buffer[0, 0, :1]), int(buffer[0, 1, 1]), float(buffer[1, 1, 0])) == (False, 8, 7.0)
+    assert lw.zeros(np.array([2, 3]), (np.float32, 4)).shape == (2, 3, 4)
+    assert weakref.ref(buffer)() is buffer
+    for index in 2, -3, (0, 0, 0, 0):
+        with pytest.raises(IndexError, match="shape"):
+            buffer[index]
+
+
 @pytest.mark.parametrize("values", [[1.5], [256], [-1], [2**70], np.ones(1, np.int64), ["1"]])
 def test_nothing_is_cast_in_silence(device, values):
     buffer = lw.upload([9], np.uint8)

@@ -58,35 +58,6 @@ def test_a_read_only_array_is_never_written():
     assert array.tolist() == VALUES.tolist()
 
 
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda: lw.sort(), r"sort\(keys, \*, descending, .*count\) needs 'keys'"),
-        (lambda: lw.sort(VALUES, True), "at most 1 by position"),
-        (lambda: lw.sort(VALUES, keys=VALUES), "'keys' twice"),
-        (lambda: lw.transpose(VALUES, count=None), "no keyword 'count'"),
-        (lambda: lw.sort(None), "'keys' must be an array or a buffer, not None"),
-        (lambda: lw.sort([2, 1], in_place=True), "'keys' is written"),
-        (lambda: lw.sort(VALUES, device=0), "'device' must be a lanewise.Device"),
-        (lambda: lw.sort(VALUES, batch=True), "'batch' must be a lanewise.Batch"),
-        (lambda: lw.map(VALUES, abs), "'expression' must be a str"),
-        (lambda: lw.map(VALUES, "a * k", constants={"k": VALUES}), "'k' must be a number"),
-        (lambda: lw.map(VALUES, "a", constants=[1]), "'constants' must be a dict"),
-        (lambda: lw.histogram(VALUES, 2.5), "'bins' must be an integer"),
-        (lambda: lw.histogram(VALUES, -1), "'bins' must be 0 or more"),
-        (lambda: lw.histogram(VALUES, 3, 5), "'range' must be a pair"),
-        (lambda: lw.histogram(VALUES, 3, out=np.zeros(4, int)), "'out' must be as long as"),
-        (lambda: lw.matmul([1.0], [1.0], activation="ReLU"), "one of 'none', 'relu'"),
-        (lambda: lw.zeros((2, 1.5)), "'shape' must be an integer"),
-        (lambda: lw.zeros((2**40, 2**40)), "shape"),
-        (lambda: lw.zeros(2**70), "shape"),
-    ],
-)
-def test_a_wrong_argument_is_named(call, message):
-    with pytest.raises(lw.Error, match=message):
-        call()
-
-
 def test_keywords_may_be_made_at_run_time():
     assert lw.sort(**{"".join(["ke", "ys"]): [2, 1]}).tolist() == [1, 2]
 

@@ -56,7 +56,7 @@ def test_sort(given):
     assert type(result) is type(keys)
     assert_array_equal(result, np.sort(X))
     assert_array_equal(keys, X)
-    assert_array_equal(lw.argsort(keys, descending=True, **where), np.argsort(-X, kind="stable"))
+    assert_array_equal(lw.argsort(keys, descending=1, **where), np.argsort(-X, kind="stable"))
     values = put(np.arange(X.size, dtype=np.float32))
     lw.sort_pairs(keys, values, in_place=True, **where)
     assert_array_equal(values, np.argsort(X, kind="stable"))

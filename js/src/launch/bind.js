@@ -34,12 +34,18 @@ import { ValueWriter } from './values.js';
  * @param {LaunchOptions} options
  * @param {unknown[]} args
  */
-function match({ entry, parameters }, signature, options, args) {
+function match({ entry, language, parameters }, signature, options, args) {
   // Variables come last.
   if (options.uniforms === undefined && options.constants === undefined && args.length === signature.placed)
     return args;
   const { uniforms = {}, constants = {} } = options;
   checkKeys(uniforms, signature.uniformNames, `the uniforms of kernel '${entry}'`);
+  if (language === 'wgsl' && Object.keys(constants ?? {}).length > 0) {
+    throw new RuntimeError(
+      'argument',
+      "WGSL's overrides are fixed when it is compiled; give them to load() as overrides",
+    );
+  }
   checkKeys(constants, signature.variableNames, `the constants of kernel '${entry}'`);
   const placed = parameters.filter(({ kind, name }) => kind !== 'variable' && !Object.hasOwn(uniforms, name));
   if (placed.length !== args.length) {

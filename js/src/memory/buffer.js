@@ -48,6 +48,10 @@ export class DeviceBuffer {
     return BigInt(this.#address);
   }
 
+  [Symbol.for('nodejs.util.inspect.custom')]() {
+    return `DeviceBuffer(${this.length} ${this.#type})`;
+  }
+
   view() {
     const { View } = elementNamed(this.#type);
     return /** @type {api.ViewOf<T>} */ (new View(this.#settledBytes().buffer, this.#address, this.length));

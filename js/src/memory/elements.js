@@ -36,15 +36,18 @@ function integer(View, signed, bits = 8 * View.BYTES_PER_ELEMENT) {
 
 /**
  * @param {Element['View'] & { BYTES_PER_ELEMENT: number }} View
+ * @param {number} end The least size that rounds to infinity.
  * @param {(value: number) => number} convert
  * @returns {Element}
  */
-function real(View, convert = Number) {
+function real(View, end = Infinity, convert = Number) {
+  /** @param {number} value */
+  const overflows = (value) => Math.abs(value) >= end && Number.isFinite(value);
   return {
     View,
     bytes: View.BYTES_PER_ELEMENT,
     cell: new View(WORD.buffer),
-    encode: (value) => (typeof value === 'number' ? convert(value) : undefined),
+    encode: (value) => (typeof value === 'number' && !overflows(value) ? convert(value) : undefined),
   };
 }
 
@@ -80,7 +83,7 @@ function narrowReal(fractionBits) {
     const value = size === infinity ? Infinity : (size - steps * one) * 2 ** (steps + leastExponent - fractionBits);
     return bits === size ? value : -value;
   };
-  return { ...real(Uint16Array, toBits), decode };
+  return { ...real(Uint16Array, (2 - 0.5 / one) * 2 ** (1 - leastExponent), toBits), decode };
 }
 
 /** @type {Record<ElementType, Element>} The first of each view is the type that `upload` infers. */
@@ -93,7 +96,7 @@ const ELEMENTS = {
   u32: integer(Uint32Array, false),
   i64: integer(BigInt64Array, true),
   u64: integer(BigUint64Array, false),
-  f32: real(Float32Array),
+  f32: real(Float32Array, 2 ** 128 - 2 ** 103),
   f64: real(Float64Array),
   f16: narrowReal(10),
   bf16: narrowReal(7),

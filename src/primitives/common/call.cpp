@@ -19,14 +19,28 @@ std::span<std::byte> host_bytes(const Input& operand, std::size_t size) {
 }
 
 /// The compiler's first error and the line that it quotes, without its place in a file that the user never saw.
-std::string_view first_complaint(std::string_view message) {
-  constexpr std::string_view kError = "error: ";
-  if (const std::size_t at = message.find(kError); at != std::string_view::npos)
-    message.remove_prefix(at + kError.size());
-  std::size_t end = 0;
-  for (int line = 0; line < 3 && end != std::string_view::npos; ++line) end = message.find('\n', end + 1);
-  const bool quotes_wrapper = message.substr(0, end).find("end_of_constants") != std::string_view::npos;
-  return message.substr(0, quotes_wrapper ? message.find('\n') : end);
+std::string first_complaint(std::string_view message) {
+  const auto skip_past = [](std::string_view& text, std::string_view part) {
+    if (const std::size_t at = text.find(part); at != std::string_view::npos) text.remove_prefix(at + part.size());
+  };
+  const auto take_line = [&] {
+    const std::string_view line = message.substr(0, message.find('\n'));
+    message.remove_prefix(std::min(line.size() + 1, message.size()));
+    return line;
+  };
+  skip_past(message, "error: ");
+  std::string_view error = take_line();
+  std::string_view quoted = take_line();
+  std::string_view caret = take_line();
+  skip_past(error, "is unavailable: ");
+  skip_past(quoted, "| ");
+  skip_past(caret, "| ");
+  const std::string_view hint = error.starts_with("use of undeclared identifier")
+                                    ? "; an item is a, a second one b, the index i, and other names are constants"
+                                    : "";
+  const bool quotes_wrapper = quoted.find("end_of_constants") != std::string_view::npos || quoted.starts_with("));");
+  return quotes_wrapper ? fmt::format("{}{}", error, hint)
+                        : fmt::format("{}{}\n  {}\n  {}", error, hint, quoted, caret);
 }
 
 }  // namespace
