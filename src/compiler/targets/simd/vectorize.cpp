@@ -11,7 +11,7 @@ namespace lanewise::compiler::simd {
 namespace {
 
 /// Every instruction becomes several, and a trip of a loop costs little beside them. A phi would hide an index's shape.
-constexpr Tuning kTuning{.unroll_size = 300, .merges_partial_work = false};
+constexpr Tuning kTuning{.unroll_size = 300, .unrolls_products = true, .merges_partial_work = false};
 
 /// LLVM widens loop counters to the largest native integer, but a vector of 64-bit indices costs double.
 void prefer_words(KernelForm& kernel) {
@@ -58,7 +58,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   if (isa.fused_multiply_add) LW_PASS(fuse_products, kernel);
   LW_PASS(split_into_planes, kernel);
   LW_PASS(split_inductions, kernel);
-  LW_PASS(unroll_rows, kernel);
+  LW_PASS(unroll_rows, kernel, isa.registers);
 
   Schedule schedule;
   const Cuts spins = cut_spin_loops(kernel);
@@ -72,7 +72,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
 
   if (isa.prefetches) LW_PASS(add_prefetches, kernel);
   run_pass(*kernel.module, "cut_barriers", [&] { schedule.cut = cut_barriers(kernel, spins); });
-  LW_PASS(plan_turns, kernel, schedule, scratch);
+  LW_PASS(plan_turns, kernel, schedule, scratch, isa.registers);
   LW_PASS(write_driver, kernel, schedule, scratch, isa);
   LW_PASS(link_software_fma, kernel, math);
   return scratch.sizes();

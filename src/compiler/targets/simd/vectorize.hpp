@@ -22,6 +22,8 @@ struct VectorIsa {
   bool gathers = false;
   bool scatters = false;
   bool prefetches = false;
+  /// Whether a lane is best taken straight from its vector, and not by way of memory.
+  bool extracts_lanes = false;
   /// The most that one compare-and-swap can replace.
   unsigned swap_bytes = 8;
   /// 1 / sqrt(x) to 14 bits, for a full vector of floats; may be null.

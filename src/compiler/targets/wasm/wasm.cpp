@@ -17,7 +17,7 @@ namespace lanewise::compiler::wasm {
 namespace {
 
 /// `split_vectors` gives masks their form, so the vectorizer may treat them as having registers of their own.
-constexpr simd::VectorIsa kSimd128{.mask_registers = true, .gathers = true};
+constexpr simd::VectorIsa kSimd128{.mask_registers = true, .gathers = true, .extracts_lanes = true};
 
 constexpr std::uint32_t kMaxThreads = 1024;
 

@@ -16,6 +16,8 @@ class Blocks {
   /// Whether a mask would have to be rearranged for each of several vectors, as for the fields of a struct.
   bool spreads_mask() const { return !is_padded_ && segments_[0].chunks.size() > 2; }
 
+  /// The number of vector accesses.
+  std::size_t accesses() const { return segments_.size() * segments_[0].chunks.size(); }
   /// The shape must hold, and `lanes` be in range, and on the usual path not empty. What is loaded for other lanes is
   /// arbitrary.
   ValueList write(llvm::Value* lanes) const;

@@ -1,7 +1,10 @@
 #include "compiler/targets/simd/lanes/driver.hpp"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 #include "compiler/passes/steps.hpp"
 #include "compiler/targets/simd/lanes/agenda.hpp"
+#include "compiler/targets/simd/lanes/costs.hpp"
 #include "compiler/targets/simd/lanes/memory.hpp"
 #include "compiler/targets/simd/lanes/piece_writer.hpp"
 #include "compiler/targets/simd/lanes/tally_copies.hpp"
@@ -141,6 +144,7 @@ class Driver {
       gang_.mask = gang_.all_lanes();
       return run_gang();
     }
+    const SaveAndRestore is_single(gang_.is_single, runs_singly(index));
     for_each_gang(
         [&] {
           if (schedule_.flow == Flow::Together || index == 0) return run_gang();
@@ -155,6 +159,19 @@ class Driver {
           gang_.when(is_ready, run_gang);
         },
         &limit);
+  }
+
+  bool runs_singly(unsigned index) {
+    if (schedule_.flow != Flow::Together) return false;
+    // A limit that varies is taken to go from one lane to all, as in a tree or along a diagonal.
+    const Value* limit = schedule_.limits[index];
+    const auto* fixed = dyn_cast_or_null<ConstantInt>(limit);
+    const auto* volume = dyn_cast<ConstantInt>(volume_);
+    const bool is_one_gang = volume != nullptr && volume->getZExtValue() <= gang_.width;
+    const double lanes = fixed != nullptr                  ? std::min<double>(fixed->getZExtValue(), gang_.width)
+                         : limit != nullptr && is_one_gang ? static_cast<double>(volume->getZExtValue()) / 2
+                                                           : gang_.width;
+    return runs_better_singly(gang_, schedule_.structures[index], lanes / gang_.width);
   }
 
   /// Sends each of the gang's lanes to the piece that it named.
@@ -196,23 +213,28 @@ class Driver {
   /// `start` is the row's first local index; null stands for 0.
   void run_row(Value* start, Value* length, function_ref<void()> body, Value* const* limit) {
     const auto* known = dyn_cast<ConstantInt>(length);
+    const unsigned step = gang_.is_single ? 1 : gang_.width;
     const bool is_full = schedule_.strips ? schedule_.strips->size.x % gang_.width == 0
                                           : known != nullptr && known->getZExtValue() % gang_.width == 0;
+    const auto first_lanes = [&](Value* count) {
+      return builder_.CreateICmpSLT(builder_.CreateStepVector(splat(0)->getType()), gang_.splat(count));
+    };
     const auto run = [&](Value* first) {
       gang_.first_id[0] = first;
       gang_.first_index = start != nullptr ? builder_.CreateAdd(start, first) : first;
-      gang_.mask = is_full ? gang_.all_lanes()
-                           : builder_.CreateICmpSLT(builder_.CreateStepVector(splat(0)->getType()),
-                                                    gang_.splat(builder_.CreateSub(length, first)));
+      gang_.mask = gang_.is_single ? first_lanes(builder_.getInt32(1))
+                   : is_full       ? gang_.all_lanes()
+                                   : first_lanes(builder_.CreateSub(length, first));
       body();
     };
     const auto end = [&] { return builder_.CreateSelect(builder_.CreateICmpULT(*limit, length), *limit, length); };
-    if (limit == nullptr || *limit == nullptr) return gang_.count_to(length, gang_.width, run);
+    if (limit == nullptr || *limit == nullptr || (known != nullptr && known->getZExtValue() <= step))
+      return gang_.count_to(length, step, run);
     if (const auto* fixed = dyn_cast<ConstantInt>(*limit))
-      return gang_.count_to(fixed->getZExtValue() <= gang_.width ? *limit : end(), gang_.width, run);
+      return gang_.count_to(fixed->getZExtValue() <= step ? *limit : end(), step, run);
     gang_.repeat({builder_.getInt32(0)}, [&](MutableArrayRef<Value*> first) {
       run(first[0]);
-      first[0] = builder_.CreateAdd(first[0], builder_.getInt32(gang_.width));
+      first[0] = builder_.CreateAdd(first[0], builder_.getInt32(step));
       return builder_.CreateICmpULT(first[0], end());
     });
   }

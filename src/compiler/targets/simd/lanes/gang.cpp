@@ -210,9 +210,11 @@ Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* 
                            function_ref<Value*(ArrayRef<Value*>)> body, Unroll unroll) {
   const Align alignment(isa.vector_bytes);
   const auto is_vector = [](Value* operand) { return operand != kLaneNumber && operand->getType()->isVectorTy(); };
-  for (const auto [index, operand] : enumerate(operands)) {
-    if (is_vector(operand)) builder.CreateAlignedStore(operand, buffer(index), alignment);
-  }
+  const auto spill = [&] {
+    for (const auto [index, operand] : enumerate(operands)) {
+      if (is_vector(operand)) builder.CreateAlignedStore(operand, buffer(index), alignment);
+    }
+  };
   Value* results = result != nullptr ? buffer(operands.size()) : nullptr;
   if (result != nullptr && !is_all_ones(lanes))
     builder.CreateAlignedStore(Constant::getNullValue(vector_of(result)), results, alignment);
@@ -222,13 +224,17 @@ Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* 
     for (auto [index, scalar] : enumerate(scalars)) {
       if (scalar == kLaneNumber) scalar = lane;
       llvm::Type* type = scalar->getType()->getScalarType();
-      if (is_vector(scalar)) scalar = builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
+      if (!is_vector(scalar)) continue;
+      scalar = isa.extracts_lanes && llvm::isa<Constant>(lane)
+                   ? builder.CreateExtractElement(scalar, lane)
+                   : builder.CreateLoad(type, builder.CreateGEP(type, buffer(index), lane));
     }
     Value* answer = body(scalars);
     if (result != nullptr) builder.CreateStore(answer, builder.CreateGEP(result, results, lane));
   };
   const auto every = [&] {
-    const unsigned step = std::min(width, kUnrolledLanes);
+    const unsigned step = isa.extracts_lanes ? width : std::min(width, kUnrolledLanes);
+    if (!isa.extracts_lanes) spill();
     count_to(builder.getInt32(width), step, [&](Value* first) {
       Value* start = builder.CreateZExt(first, builder.getInt64Ty());
       for (unsigned lane = 0; lane < step; ++lane) run(builder.CreateAdd(start, builder.getInt64(lane)));
@@ -236,6 +242,7 @@ Value* Gang::for_each_lane(Value* lanes, ArrayRef<Value*> operands, llvm::Type* 
     return ValueList();
   };
   const auto some = [&] {
+    spill();
     for_each_bit(lanes, run);
     return ValueList();
   };

@@ -21,6 +21,8 @@ class Gang {
   const unsigned width;
   /// The active lanes. Wherever memory is touched, there is at least one.
   llvm::Value* mask = nullptr;
+  /// Whether only the first lane is active, and the invocations run one by one.
+  bool is_single = false;
   /// The local index of the first lane.
   llvm::Value* first_index = nullptr;
   /// Its local id, where the kernel runs by rows.

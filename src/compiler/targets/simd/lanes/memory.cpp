@@ -15,6 +15,8 @@ using namespace llvm::PatternMatch;
 namespace {
 
 constexpr std::uint64_t kMaxScale = 1 << 20;
+/// More lanes than this are gathered faster than they are loaded one by one.
+constexpr unsigned kMaxStrays = 3;
 
 /// Of several lanes that store to one place, the last wins.
 Value* last_active(Gang& gang, Value* value) {
@@ -67,6 +69,23 @@ ValueList write_each_lane(Gang& gang, Values& values, const Bundle& bundle) {
   return results;
 }
 
+/// Adds the few lanes that have left their pattern, as at the edge of an array, to what the others `loaded`.
+Value* load_strays(Gang& gang, Values& values, const Access& access, Value* strays, Value* loaded) {
+  IRBuilderBase& builder = gang.builder;
+  const Scattered places(gang, values, access);
+  gang.repeat({gang.bits(strays), loaded}, [&](MutableArrayRef<Value*> carried) {
+    Value* left = builder.CreateBitCast(carried[0], strays->getType());
+    Value* index = builder.CreateExtractElement(places.indices, gang.first_lane(left));
+    Value* own = builder.CreateAlignedLoad(access.type, places.pointer(builder, index), Align(1));
+    // The later lanes get theirs on later trips.
+    loaded = carried[1] = builder.CreateSelect(left, gang.splat(own), carried[1]);
+    carried[0] =
+        builder.CreateAnd(carried[0], builder.CreateSub(carried[0], ConstantInt::get(carried[0]->getType(), 1)));
+    return builder.CreateIsNotNull(carried[0]);
+  });
+  return loaded;
+}
+
 /// Where the lanes are sure to be in their pattern, as at the edge of a tile, it is enough to mask off those that fail.
 ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle, Path path) {
   const bool share_check = all_of(bundle, [&](const Access& member) { return member.ok == bundle[0].ok; });
@@ -75,10 +94,10 @@ ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle, Path
   if ((!is_exact && path != Path::Edge) || !share_check || !blocks || !blocks->can_mask())
     return write_each_lane(gang, values, bundle);
   Value* lanes = checked_lanes(gang, values, bundle[0]);
-  const auto in_pattern = [&] {
-    ValueList results = blocks->write(lanes);
+  const auto in_pattern = [&](Value* those) {
+    ValueList results = blocks->write(those);
     for (Value*& result : results)
-      result = gang.builder.CreateSelect(lanes, result, Constant::getNullValue(result->getType()));
+      result = gang.builder.CreateSelect(those, result, Constant::getNullValue(result->getType()));
     return results;
   };
   const auto scattered = [&] {
@@ -86,7 +105,22 @@ ValueList write_carefully(Gang& gang, Values& values, const Bundle& bundle, Path
     for (const Access& access : bundle) results.append(write_scattered(gang, values, access, lanes));
     return results;
   };
-  return gang.branch(values.shape_holds(bundle[0].base), in_pattern, scattered);
+  const auto mended = [&] {
+    const Access& access = bundle[0];
+    if (bundle.size() > 1 || !access.is_load() || access.is_volatile() || !values.shapes()[access.base].has_edges)
+      return scattered();
+    Value* strays = gang.both(lanes, values.leaves_shape(access.base));
+    Value* count = gang.builder.CreateUnaryIntrinsic(Intrinsic::ctpop, gang.bits(strays));
+    Value* one = ConstantInt::get(count->getType(), 1);
+    const auto patched = [&] {
+      Value* loaded = in_pattern(gang.builder.CreateXor(lanes, strays))[0];
+      return ValueList{load_strays(gang, values, access, strays, loaded)};
+    };
+    return gang.branch(
+        gang.builder.CreateICmpULT(gang.builder.CreateSub(count, one), ConstantInt::get(count->getType(), kMaxStrays)),
+        patched, scattered);
+  };
+  return gang.branch(values.shape_holds(bundle[0].base), [&] { return in_pattern(lanes); }, mended);
 }
 
 ValueList write_varying(Gang& gang, Values& values, const Bundle& bundle, Path path) {

@@ -94,8 +94,13 @@ class PieceWriter {
   /// `value` in the forms that `phi` has.
   Forms forms_for(PHINode& phi, Value* value) {
     if (only_source(phi) != nullptr) return values_.forms(value);
-    return shapes_.is_uniform(&phi) ? Forms{.firsts = {values_.lane(value, 0)}}
-                                    : Forms{.vector = values_.vector(value)};
+    const Shape& shape = shapes_[&phi];
+    Forms forms;
+    for (unsigned first = 0; shape.is_known() && first < gang_.width; first += shape.run)
+      forms.firsts.push_back(values_.lane(value, first));
+    if (!shape.is_known() || !shape.exact) forms.vector = values_.vector(value);
+    if (!shape.exact) forms.conditions = {values_.shape_holds(value)};
+    return forms;
   }
 
   /// Either side may be empty, where its value does not matter.
@@ -195,6 +200,24 @@ class PieceWriter {
     return std::nullopt;
   }
 
+  /// Sets `staying` to the active lanes whose `condition` is `wanted`, and says whether there are any.
+  Value* thin_out(Value* condition, bool wanted, Value*& staying) {
+    const auto each_lane = [&] {
+      Value* holds = values_.vector(condition);
+      Value* lanes = gang_.both(gang_.mask, wanted ? holds : builder_.CreateNot(holds));
+      return ValueList{lanes, gang_.any(lanes)};
+    };
+    // Over many short vectors, a counter's test costs far less as scalars, and mostly finds that no lane leaves.
+    const auto* test = dyn_cast<ICmpInst>(condition);
+    const bool counts = gang_.width >= 4 * gang_.isa.words() && gang_.isa.vector_bytes <= 16 && test != nullptr &&
+                        shapes_[test->getOperand(0)].is_known() && shapes_[test->getOperand(1)].is_known();
+    const auto all_stay = [&] { return ValueList{gang_.mask, builder_.getTrue()}; };
+    const ValueList results =
+        counts ? gang_.choose(values_.holds_in(gang_.mask, condition, wanted), all_stay, each_lane) : each_lane();
+    staying = results[0];
+    return results[1];
+  }
+
   /// Lanes that have left go on computing nonsense. What they take out of the loop is kept aside as they leave.
   void write_loop(const Construct& loop, BasicBlock& after) {
     BasicBlock& old_header = *loop.body.front().block;
@@ -227,9 +250,10 @@ class PieceWriter {
           ++next;
         }
       }
-      Value* again = values_.narrowest(condition_of(loop));
-      if (loop.block->getTerminator()->getSuccessor(0) != &old_header) again = builder_.CreateNot(again);
-      return is_uniform ? again : gang_.any(*next = gang_.both(gang_.mask, again));
+      const bool stays_if = loop.block->getTerminator()->getSuccessor(0) == &old_header;
+      if (!is_uniform) return thin_out(condition_of(loop), stays_if, *next);
+      Value* again = values_.lane(condition_of(loop), 0);
+      return stays_if ? again : builder_.CreateNot(again);
     });
   }
 
@@ -244,7 +268,8 @@ class PieceWriter {
 }  // namespace
 
 Value* write_piece(Gang& gang, Launch& launch, const Sequence& piece, const Variables& variables, Value* asked) {
-  const Shapes shapes = Shapes::of_gang(piece, gang.width, is_zero(gang.first_index));
+  const Shapes shapes = gang.is_single ? Shapes::of_invocation(piece, gang.width)
+                                       : Shapes::of_gang(piece, gang.width, is_zero(gang.first_index));
   Values values(gang, shapes);
   PieceWriter(gang, launch, values, variables).write(piece);
   return asked != nullptr ? values.lane(asked, 0) : nullptr;

@@ -159,9 +159,13 @@ Value* Values::holds_in(Value* lanes, Value* condition, bool wanted) {
   return vector_holds_in(lanes, condition, wanted);
 }
 
-Value* Values::shape_holds_in(Value* lanes, Value* value) {
+Value* Values::leaves_shape(Value* value) {
   Value* expected = expand(value);
-  return builder_.CreateNot(gang_.any(gang_.both(lanes, builder_.CreateICmpNE(vector(value), expected))));
+  return builder_.CreateICmpNE(vector(value), expected);
+}
+
+Value* Values::shape_holds_in(Value* lanes, Value* value) {
+  return builder_.CreateNot(gang_.any(gang_.both(lanes, leaves_shape(value))));
 }
 
 Value* Values::vector_holds_in(Value* lanes, Value* condition, bool wanted) {

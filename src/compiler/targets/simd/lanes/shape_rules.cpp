@@ -225,9 +225,7 @@ class Rules {
       return rises(a) ? as_guess(a, Guess::TakesFirst) : as_guess(b, Guess::TakesSecond);
 
     // Both move, as where an index wraps round. If they move alike, it is enough that all lanes choose alike.
-    for (unsigned lane = 0; lane < width_; ++lane) {
-      if (a.offsets[lane] + 0ULL - a.offsets[0] != b.offsets[lane] + 0ULL - b.offsets[0]) return {};
-    }
+    if (!a.steps_like(b, width_)) return {};
     shape.run = std::min(a.run, b.run);
     shape.zeros = 0;
     return isa<SelectInst>(operation_) ? as_guess(shape, Guess::TakesEither) : Shape();

@@ -29,6 +29,12 @@ std::uint64_t Shape::span(unsigned first, unsigned count) const {
   return static_cast<std::uint64_t>(offsets[highest]) - static_cast<std::uint64_t>(offsets[lowest]);
 }
 
+bool Shape::steps_like(const Shape& other, unsigned width) const {
+  return all_of(seq(width), [&](unsigned lane) {
+    return offsets[lane] + 0ULL - offsets[0] == other.offsets[lane] + 0ULL - other.offsets[0];
+  });
+}
+
 Value* only_source(const PHINode& phi) {
   Value* source = phi.getIncomingValue(0);
   for (Value* other : phi.incoming_values()) {
@@ -46,6 +52,13 @@ Shapes Shapes::of_gang(const Sequence& piece, unsigned width, bool is_only_gang)
 
 Shapes Shapes::of_gang(const Sequence& piece, unsigned width, const ValueSet& differing) {
   Shapes shapes(width, false, &differing);
+  shapes.solve(piece);
+  return shapes;
+}
+
+Shapes Shapes::of_invocation(const Sequence& piece, unsigned width) {
+  Shapes shapes(width, false, nullptr);
+  shapes.is_single_ = true;
   shapes.solve(piece);
   return shapes;
 }
@@ -96,7 +109,7 @@ void Shapes::visit(const Sequence& sequence) {
       if (const Value* source = only_source(phi)) {
         (shapes_[&phi] = (*this)[source]).guess = Guess::None;
       } else {
-        shapes_[&phi] = is_uniform(condition_of(construct)) ? uniform_if_operands_are(phi) : Shape();
+        shapes_[&phi] = is_uniform(condition_of(construct)) ? shape_of_choice(phi) : Shape();
       }
     }
   }
@@ -130,8 +143,23 @@ Shape Shapes::uniform_if_operands_are(const Instruction& value) const {
   return all_of(value.operands(), [&](const Value* operand) { return is_uniform(operand); }) ? uniform(value) : Shape();
 }
 
+/// All lanes take the same side, so a pattern that both sides have is kept.
+Shape Shapes::shape_of_choice(const PHINode& phi) const {
+  if (const Shape shape = uniform_if_operands_are(phi); shape.is_known() || is_workgroup()) return shape;
+  if (phi.getNumIncomingValues() != 2 || phi.getType()->getScalarSizeInBits() < 32) return {};
+  Shape shape = (*this)[phi.getIncomingValue(0)];
+  const Shape& other = (*this)[phi.getIncomingValue(1)];
+  if (!shape.is_known() || !other.is_known() || !shape.steps_like(other, width_)) return {};
+  shape.zeros = shape.offsets == other.offsets ? std::min(shape.zeros, other.zeros) : 0;
+  shape.run = std::min(shape.run, other.run);
+  shape.exact &= other.exact;
+  shape.has_edges |= other.has_edges;
+  shape.guess = Guess::None;
+  return shape;
+}
+
 Shape Shapes::shape_of_op(const CallInst& call, Op op) const {
-  if (spread_of(op) == Spread::Workgroup) return uniform(call);
+  if (is_single_ || spread_of(op) == Spread::Workgroup) return uniform(call);
   if (spread_of(op) == Spread::Operands) return uniform_if_operands_are(call);
   if (is_workgroup()) return {};
   if (counts_lanes(&call)) {

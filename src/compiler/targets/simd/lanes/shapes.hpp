@@ -46,6 +46,8 @@ struct Shape {
   std::pair<unsigned, unsigned> extremes(unsigned first, unsigned count) const;
   /// The difference between those offsets.
   std::uint64_t span(unsigned first, unsigned count) const;
+  /// Whether the two have the same differences between their offsets.
+  bool steps_like(const Shape& other, unsigned width) const;
 };
 
 /// The shape of arithmetic, from its operands' shapes.
@@ -60,6 +62,8 @@ class Shapes {
   static Shapes of_gang(const Sequence& piece, unsigned width, bool is_only_gang);
   /// The same before any variable has moved to memory, given those that are not uniform.
   static Shapes of_gang(const Sequence& piece, unsigned width, const ValueSet& differing);
+  /// For a gang whose only active lane is the first, so that its ids are uniform too.
+  static Shapes of_invocation(const Sequence& piece, unsigned width);
   /// Finds only what is uniform across a whole workgroup, given the variables that are not.
   static Shapes of_workgroup(const Sequence& piece, const ValueSet& differing);
 
@@ -76,12 +80,14 @@ class Shapes {
   void visit(const Sequence& sequence);
   void visit_loop(const Construct& loop, const llvm::BasicBlock& after);
   Shape shape_of(const llvm::Instruction& instruction) const;
+  Shape shape_of_choice(const llvm::PHINode& phi) const;
   Shape shape_of_op(const llvm::CallInst& call, Op op) const;
   Shape uniform(const llvm::Instruction& value) const;
   Shape uniform_if_operands_are(const llvm::Instruction& value) const;
 
   unsigned width_;
   bool is_only_gang_;
+  bool is_single_ = false;
   /// May be null.
   const ValueSet* differing_;
   /// Constants are added when they are asked for.

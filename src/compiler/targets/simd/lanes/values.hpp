@@ -44,6 +44,8 @@ class Values {
   /// A scalar that is true only if `condition` is `wanted` in all of `lanes`. It uses no vectors where it can, and may
   /// then be false because of a lane that does not matter.
   llvm::Value* holds_in(llvm::Value* lanes, llvm::Value* condition, bool wanted);
+  /// The lanes whose value is not what the guessed shape says.
+  llvm::Value* leaves_shape(llvm::Value* value);
   /// The same tests, made on vectors: they cost more, but look only at `lanes`.
   llvm::Value* shape_holds_in(llvm::Value* lanes, llvm::Value* value);
   llvm::Value* vector_holds_in(llvm::Value* lanes, llvm::Value* condition, bool wanted);

@@ -23,7 +23,7 @@ constexpr std::uint64_t kTripsAhead = 8;
 constexpr std::uint64_t kRoundsAhead = 2;
 constexpr std::size_t kMaxStreams = 32;
 
-/// Where each workgroup has a long row, which it may read several times, that is as far as the next row.
+/// Where each workgroup has a row, that is a whole number of rows: it may use only a part of each, or read it twice.
 Value* stream_distance(IRBuilderBase& builder, Value* address) {
   Value* least = builder.getInt64(kStreamDistance);
   const auto is_group = [](Value* id) {
@@ -37,9 +37,11 @@ Value* stream_distance(IRBuilderBase& builder, Value* address) {
     }
     if (count == nullptr) continue;
     Value* row = builder.CreateMul(builder.CreateZExt(count, least->getType()), builder.getInt64(factor));
-    Value* is_long =
-        builder.CreateICmpULE(builder.CreateSub(row, least), builder.getInt64(kLongestRow - kStreamDistance));
-    return builder.CreateSelect(is_long, row, least);
+    Value* fits = builder.CreateICmpULT(builder.CreateSub(row, builder.getInt64(1)), builder.getInt64(kLongestRow));
+    Value* zeros = builder.CreateBinaryIntrinsic(Intrinsic::ctlz, row, builder.getFalse());
+    Value* doublings =
+        builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, zeros, builder.getInt64(std::countl_zero(kStreamDistance)));
+    return builder.CreateSelect(fits, builder.CreateShl(row, doublings), least);
   }
   return least;
 }

@@ -34,7 +34,7 @@ void fuse_products(KernelForm& kernel);
 void split_inductions(KernelForm& kernel);
 
 /// Unrolls the loops in which each invocation walks along a row of its own, so that its accesses make `Rows`.
-void unroll_rows(KernelForm& kernel);
+void unroll_rows(KernelForm& kernel, unsigned registers);
 
 /// Stores each field of a workgroup's array of structs or vectors as an array of its own, where a gang's make a vector.
 void split_into_planes(KernelForm& kernel);
@@ -64,6 +64,9 @@ void lower_addresses(KernelForm& kernel, Scratch& scratch, bool takes_turns);
 /// Asks for each buffer access's memory some way ahead. A processor's own prefetcher loses the stream while a workgroup
 /// works in its shared memory, and between pages.
 void add_prefetches(KernelForm& kernel);
+
+/// Where a piece carries more sums of products than there are registers, finishes each before it starts the next.
+void order_chains(llvm::Function& piece, unsigned registers);
 
 /// Removes what has no effect, cycles of phis too. After `optimize`, LLVM's own clean-up passes are not safe: they
 /// would forward a store that its guard drops.

@@ -118,11 +118,12 @@ Value* limit_of(const Sequence& piece, const ValueSet& differing) {
 
 }  // namespace
 
-void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch) {
+void plan_turns(KernelForm&, Schedule& schedule, Scratch& scratch, unsigned registers) {
   Pieces& cut = schedule.cut;
   for (const Piece& piece : cut.pieces) {
     remove_dead_code(*piece.body);
     schedule.structures.push_back(structurize(*piece.body));
+    order_chains(*piece.body, registers);
   }
   schedule.runs_once.resize(cut.pieces.size());
   schedule.limits.resize(cut.pieces.size());

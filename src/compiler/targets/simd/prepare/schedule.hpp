@@ -33,6 +33,6 @@ struct Schedule {
 };
 
 /// Structurizes the pieces in `schedule.cut`, and fills in the rest.
-void plan_turns(KernelForm& kernel, Schedule& schedule, Scratch& scratch);
+void plan_turns(KernelForm& kernel, Schedule& schedule, Scratch& scratch, unsigned registers);
 
 }  // namespace lanewise::compiler::simd

@@ -53,8 +53,9 @@ std::uint64_t row_element_bytes(Instruction& access, const Loop& loop, const Val
 }
 
 /// How many trips should become one.
-unsigned trips_for(const Loop& loop, const ValueSet& own) {
-  if (loop.getNumBlocks() != 1) return 1;
+unsigned trips_for(const Loop& loop, const ValueSet& own, unsigned registers) {
+  // Where the sums already fill the registers, the rows would only be spilled.
+  if (loop.getNumBlocks() != 1 || range_size(loop.getHeader()->phis()) > registers) return 1;
   const SmallVector<Instruction*> body(make_pointer_range(*loop.getHeader()));
   std::uint64_t trips = 1;
   for (Instruction* value : body) {
@@ -74,13 +75,14 @@ void unroll_loop(LlvmPasses& passes, Loop& loop, unsigned count, bool with_remai
              &passes.get<OptimizationRemarkEmitterAnalysis>(), true);
 }
 
-void unroll_rows(KernelForm& kernel) {
+void unroll_rows(KernelForm& kernel, unsigned registers) {
   const ValueSet own = derived_from_ids(kernel.entry());
   SmallVector<std::pair<BasicBlock*, unsigned>> chosen;
   const DominatorTree dominators(kernel.entry());
   const LoopInfo loops(dominators);
   for (const Loop* loop : loops.getLoopsInPreorder()) {
-    if (const unsigned trips = trips_for(*loop, own); trips >= kMinTrips) chosen.emplace_back(loop->getHeader(), trips);
+    if (const unsigned trips = trips_for(*loop, own, registers); trips >= kMinTrips)
+      chosen.emplace_back(loop->getHeader(), trips);
   }
   remove_dead_code(kernel.entry());
   if (chosen.empty()) return;
