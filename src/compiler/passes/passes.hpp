@@ -59,6 +59,9 @@ void run_llvm_passes(llvm::Function& function, llvm::StringRef pipeline, llvm::T
 /// Turns `memcpy`, `memmove` and `memset` into loads, stores and loops.
 void expand_memory_intrinsics(KernelForm& kernel);
 
+/// Takes the zero initializer from each workgroup variable that is written in full before it is read.
+void drop_unread_zeros(KernelForm& kernel);
+
 /// Makes the kernel start by clearing the workgroup variables that have a zero initializer.
 void zero_workgroup_memory(KernelForm& kernel);
 

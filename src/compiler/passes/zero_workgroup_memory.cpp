@@ -103,19 +103,31 @@ void clear(Instruction& before, GlobalVariable& variable, Value* index, Value* t
   builder.CreateAlignedStore(Constant::getNullValue(type), builder.CreatePtrAdd(&variable, offset), Align(step));
 }
 
+std::vector<GlobalVariable*> zeroed_variables(KernelForm& kernel) {
+  std::vector<GlobalVariable*> variables;
+  for (GlobalVariable& variable : kernel.module->globals()) {
+    if (variable.getAddressSpace() == kWorkgroup && variable.hasInitializer() &&
+        variable.getInitializer()->isNullValue())
+      variables.push_back(&variable);
+  }
+  return variables;
+}
+
+void leave_undefined(GlobalVariable& variable) { variable.setInitializer(UndefValue::get(variable.getValueType())); }
+
 }  // namespace
+
+void drop_unread_zeros(KernelForm& kernel) {
+  const DominatorTree dominators(kernel.entry());
+  for (GlobalVariable* variable : zeroed_variables(kernel)) {
+    if (is_filled_before_use(kernel, *variable, dominators)) leave_undefined(*variable);
+  }
+}
 
 void zero_workgroup_memory(KernelForm& kernel) {
   Function& entry = kernel.entry();
-  const DominatorTree dominators(entry);
-  std::vector<GlobalVariable*> variables;
-  for (GlobalVariable& variable : kernel.module->globals()) {
-    if (variable.getAddressSpace() != kWorkgroup || !variable.hasInitializer() ||
-        !variable.getInitializer()->isNullValue())
-      continue;
-    if (!is_filled_before_use(kernel, variable, dominators)) variables.push_back(&variable);
-    variable.setInitializer(UndefValue::get(variable.getValueType()));
-  }
+  drop_unread_zeros(kernel);
+  const std::vector<GlobalVariable*> variables = zeroed_variables(kernel);
   if (variables.empty()) return;
 
   IRBuilder<> builder(&entry.front(), entry.front().getFirstNonPHIOrDbgOrAlloca());
@@ -127,7 +139,10 @@ void zero_workgroup_memory(KernelForm& kernel) {
         threads, size ? static_cast<Value*>(builder.getInt32((*size)[axis])) : emit_at(builder, Op::GroupSize, axis));
   }
   CallInst* barrier = emit_at(builder, Op::Barrier, kWorkgroupMemory);
-  for (GlobalVariable* variable : variables) clear(*barrier, *variable, index, threads);
+  for (GlobalVariable* variable : variables) {
+    clear(*barrier, *variable, index, threads);
+    leave_undefined(*variable);
+  }
 }
 
 }  // namespace lanewise::compiler

@@ -49,6 +49,7 @@ Binary vectorize(KernelForm& kernel, const VectorIsa& isa) {
   LW_PASS(optimize, kernel, kTuning);
   LW_PASS(refuse_assembly, kernel);
   LW_PASS(expand_memory_intrinsics, kernel);
+  LW_PASS(drop_unread_zeros, kernel);
   const bool by_rows = runs_by_rows(kernel);
   if (!by_rows) LW_PASS(pack_ids, kernel);
   LW_PASS(simplify_operations, kernel);
