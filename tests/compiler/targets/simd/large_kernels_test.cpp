@@ -26,8 +26,8 @@ TEST_F(LargeKernels, OneLongBlock) {
   std::string body;
   Words expected = table(kThreads, [](Word t) { return t; });
   for (Word step = 0; step < 2100; ++step) {
-    body += fmt::format("x = (x ^ x >> {}) * {}u;\n", step % 13 + 1, 2 * step + 3);
-    for (Word& x : expected) x = (x ^ x >> (step % 13 + 1)) * (2 * step + 3);
+    body += fmt::format("x = (x ^ x >> {}) + {}u;\n", step % 13 + 1, 7919 * step + 3);
+    for (Word& x : expected) x = (x ^ x >> (step % 13 + 1)) + 7919 * step + 3;
   }
   EXPECT_EQ(run_body(device(), body), expected);
 }

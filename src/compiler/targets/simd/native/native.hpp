@@ -25,6 +25,9 @@ const Processor& processor_named(std::string_view arch);
 /// Defines the two functions that LLVM calls for f16, if the module uses that type.
 void define_half_conversions(KernelForm& kernel);
 
+/// Makes a variable of each vector constant, if there are very many. LLVM searches its whole pool to add one to that.
+void name_constants(KernelForm& kernel);
+
 std::string compile_object(llvm::Module& module, const Processor& processor);
 
 /// Links one ELF object. Any number of threads may call this.
