@@ -130,6 +130,33 @@ TEST_P(Buffers, CopyAsMemmoveDoes) {
   }
 }
 
+// A GPU moves the aligned middle in wider items than the ends, and a long range in several parts.
+TEST_P(Buffers, CopyAndFillLongRangesAtAnyAlignment) {
+  std::mt19937 random(6);
+  const std::size_t longest = has_real_gpu() ? 140'000'000 : 100'000;
+  const std::vector<std::uint8_t> source = random_bytes(longest + 64, 7);
+  std::vector<std::uint8_t> expected(source.size());
+  const auto from = device().upload(source);
+  const auto to = device().upload(expected);
+  for (const std::size_t step : {1, 2, 4, 8}) {
+    for (int round = 0; round < 12; ++round) {
+      const auto below = [&](std::size_t end) { return random() % end / step * step; };
+      const std::size_t size = (round < 3 ? longest : 70'000) + below(32);
+      const std::size_t offset = below(32);
+      if (round % 3 == 0) {
+        const auto pattern = random_bytes(step, random());
+        to.view(offset, size).fill_bytes(std::as_bytes(std::span(pattern)));
+        for (std::size_t index = 0; index < size; ++index) expected[offset + index] = pattern[index & (step - 1)];
+      } else {
+        const std::size_t start = round % 3 == 1 ? offset ^ 16 : below(32);
+        to.view(offset, size).copy_from(from.view(start, size));
+        std::memcpy(&expected[offset], &source[start], size);
+      }
+      ASSERT_TRUE(to.download() == expected) << size << " bytes at " << offset << " in round " << round;
+    }
+  }
+}
+
 TEST_P(Buffers, ShareMemoryWithTheirViews) {
   const auto buffer = upload(counting(8));
   const auto inner = buffer.view(2, 5).view(1, 2);

@@ -8,6 +8,7 @@
 #include "core/abi.hpp"
 #include "devices/common/commands.hpp"
 #include "devices/vulkan/memory.hpp"
+#include "devices/vulkan/moves.hpp"
 
 namespace lanewise::backend::vulkan {
 namespace {
@@ -16,8 +17,8 @@ constexpr std::uint64_t kScratchBytes = 512 << 10;
 /// The most that one command can take from the scratch memory.
 constexpr std::uint64_t kScratchPerCommand = abi::kMaxArgumentBytes + 2 * kAlignment;
 
-/// Past this, the transfer engine's rate makes up for its late start.
-constexpr std::uint64_t kMaxMovedBytes = 1 << 20;
+/// Every device can dispatch this many workgroups.
+constexpr std::uint64_t kItemsPerMove = std::uint64_t{65535} * kMoverThreads;
 
 template <typename Value>
 std::span<const std::byte> bytes_of(const Value& value) {
@@ -25,6 +26,14 @@ std::span<const std::byte> bytes_of(const Value& value) {
 }
 
 const Kernel& kernel_of(const Launch& launch) { return static_cast<const Kernel&>(*launch.pipeline); }
+
+/// The move of `count` items that starts `offset` bytes in.
+Move move_of(const Copy& copy, std::uint64_t offset, std::uint32_t count) {
+  return {address_of(copy.to) + offset, address_of(copy.from) + offset, count, 1};
+}
+Move move_of(const Fill& fill, std::uint64_t offset, std::uint32_t count) {
+  return {address_of(fill.to) + offset, widened_pattern(fill), count, 0};
+}
 
 }  // namespace
 
@@ -38,16 +47,23 @@ constexpr Encoder::Use Encoder::kAnything{kCompute.stages | kTransfer.stages | k
 
 Encoder::Encoder(Device& device)
     : device_(device), scratch_(allocate_memory(device, kScratchBytes, Placement::Device)) {
-  if (device.adapter.info.is_gpu) mover_.emplace(device, word_mover());
+  if (device.adapter.info.is_gpu) word_mover_.emplace(device, mover(kWordBytes));
 }
 
 void Encoder::prepare(std::span<const Command> commands) {
   for (const Command& command : commands) {
-    const auto* launch = std::get_if<Launch>(&command.work);
-    if (!launch) continue;
-    kernel_of(*launch).pipeline(launch->block, launch->dynamic_shared_bytes);
-    if (launch->grid_from && !guard_) guard_.emplace(device_, grid_guard());
+    std::visit([this](const auto& work) { prepare_for(work); }, command.work);
   }
+}
+
+void Encoder::prepare_for(const Launch& launch) {
+  kernel_of(launch).pipeline(launch.block, launch.dynamic_shared_bytes);
+  if (launch.grid_from && !guard_) guard_.emplace(device_, grid_guard());
+}
+
+template <typename Work>
+void Encoder::prepare_for(const Work& work) {
+  if (word_mover_ && !wide_mover_ && work.to.size > kBriefBytes) wide_mover_.emplace(device_, mover(kWideItemBytes));
 }
 
 void Encoder::encode(VkCommandBuffer buffer, std::span<const Command> commands) {
@@ -55,8 +71,10 @@ void Encoder::encode(VkCommandBuffer buffer, std::span<const Command> commands) 
     bound_ = VK_NULL_HANDLE;
     scratch_used_ = kScratchBytes;
   }
-  const Use use =
-      std::ranges::all_of(commands, [this](const auto& each) { return only_computes(each); }) ? kCompute : kAnything;
+  const auto computes = [this](const Command& command) {
+    return std::visit([this](const auto& work) { return this->only_computes(work); }, command.work);
+  };
+  const Use use = std::ranges::all_of(commands, computes) ? kCompute : kAnything;
   for (const Command& command : commands) {
     const bool restarts_scratch = scratch_used_ + kScratchPerCommand > kScratchBytes;
     if (restarts_scratch) scratch_used_ = 0;
@@ -65,11 +83,7 @@ void Encoder::encode(VkCommandBuffer buffer, std::span<const Command> commands) 
       barrier(after_computing ? kCompute : kAnything, use);
       held_back_ = use.stages;
     }
-    if (const std::optional<WordMove> move = as_word_move(command)) {
-      add(*move);
-    } else {
-      std::visit([this](const auto& work) { add(work); }, command.work);
-    }
+    std::visit([this](const auto& work) { add(work); }, command.work);
   }
 }
 
@@ -80,25 +94,31 @@ void Encoder::finish(VkCommandBuffer buffer) {
   buffer_ = VK_NULL_HANDLE;
 }
 
-std::optional<WordMove> Encoder::as_word_move(const Command& command) const {
-  const auto move = [&](const Range& to, std::uint64_t source, bool copies) -> std::optional<WordMove> {
-    if (!mover_ || to.size > kMaxMovedBytes || (address_of(to) | to.size | (copies ? source : 0)) % 4 != 0) return {};
-    return WordMove{address_of(to), source, static_cast<std::uint32_t>(to.size / 4), copies};
-  };
-  if (const auto* copy = std::get_if<Copy>(&command.work)) return move(copy->to, address_of(copy->from), true);
-  const auto* fill = std::get_if<Fill>(&command.work);
-  return fill && fill->width <= 4 ? move(fill->to, widened_pattern(*fill), false) : std::nullopt;
+bool Encoder::only_computes(const Launch& launch) { return !launch.grid_from && !kernel_of(launch).spills_arguments(); }
+
+template <typename Work>
+bool Encoder::only_computes(const Work& work) const {
+  return word_mover_ && std::ranges::all_of(pieces_of(work), [](const Piece<Work>& piece) {
+           return piece.item_bytes != 0 || piece.work.to.size == 0;
+         });
 }
 
-bool Encoder::only_computes(const Command& command) const {
-  const auto* launch = std::get_if<Launch>(&command.work);
-  return launch ? !launch->grid_from && !kernel_of(*launch).spills_arguments() : as_word_move(command).has_value();
-}
-
-void Encoder::add(const WordMove& move) {
-  bind(mover_->pipeline({}, 0));
-  push(0, bytes_of(move));
-  device_.vkCmdDispatch(buffer_, round_up(move.count, kMoverThreads) / kMoverThreads, 1, 1);
+template <typename Work>
+void Encoder::add(const Work& whole) {
+  for (const auto& [work, item_bytes] : word_mover_ ? pieces_of(whole) : std::array<Piece<Work>, 3>{{{whole}}}) {
+    if (work.to.size == 0) continue;
+    if (item_bytes == 0) {
+      transfer(work);
+      continue;
+    }
+    bind((item_bytes == kWordBytes ? word_mover_ : wide_mover_)->pipeline({}, 0));
+    const std::uint64_t items = work.to.size / item_bytes;
+    for (std::uint64_t done = 0; done < items; done += kItemsPerMove) {
+      const std::uint32_t count = std::min(kItemsPerMove, items - done);
+      push(0, bytes_of(move_of(work, done * item_bytes, count)));
+      device_.vkCmdDispatch(buffer_, round_up(count, kMoverThreads) / kMoverThreads, 1, 1);
+    }
+  }
 }
 
 void Encoder::add(const Launch& launch) {
@@ -123,8 +143,7 @@ void Encoder::add(const Launch& launch) {
   }
 }
 
-void Encoder::add(const Copy& copy) {
-  if (copy.to.size == 0) return;
+void Encoder::transfer(const Copy& copy) {
   const Location from = locate(copy.from);
   const Location to = locate(copy.to);
   const VkBufferCopy region{from.offset, to.offset, copy.to.size};
@@ -132,7 +151,7 @@ void Encoder::add(const Copy& copy) {
 }
 
 /// Vulkan fills only whole words, with one word.
-void Encoder::add(const Fill& fill) {
+void Encoder::transfer(const Fill& fill) {
   const auto& [memory, offset, size] = fill.to;
   const std::uint64_t pattern = widened_pattern(fill);
   if (pattern != std::rotl(pattern, 32)) {
@@ -152,10 +171,10 @@ void Encoder::fill_by_copying(const Range& to, std::uint64_t pattern) {
   std::array<std::uint64_t, 512> seed;
   seed.fill(pattern);
   std::uint64_t done = std::min<std::uint64_t>(to.size, sizeof seed);
-  add(Copy{{to.memory, to.offset, done}, upload(bytes_of(seed).first(round_up(done, 4)), kTransfer)});
+  transfer(Copy{{to.memory, to.offset, done}, upload(bytes_of(seed).first(round_up(done, 4)), kTransfer)});
   for (; done < to.size; done *= 2) {
     barrier(kTransfer, kTransfer);
-    add(Copy{{to.memory, to.offset + done, std::min(done, to.size - done)}, to});
+    transfer(Copy{{to.memory, to.offset + done, std::min(done, to.size - done)}, to});
   }
 }
 

@@ -34,13 +34,19 @@ class Encoder {
   static const Use kIndirect;
   static const Use kAnything;
 
-  std::optional<WordMove> as_word_move(const Command& command) const;
-  bool only_computes(const Command& command) const;
-
-  void add(const WordMove& move);
+  // A `Work` is a `Copy` or a `Fill`.
+  void prepare_for(const Launch& launch);
+  template <typename Work>
+  void prepare_for(const Work& work);
+  static bool only_computes(const Launch& launch);
+  template <typename Work>
+  bool only_computes(const Work& work) const;
   void add(const Launch& launch);
-  void add(const Copy& copy);
-  void add(const Fill& fill);
+  template <typename Work>
+  void add(const Work& whole);
+
+  void transfer(const Copy& copy);
+  void transfer(const Fill& fill);
 
   void barrier(Use before, Use after);
   void bind(VkPipeline pipeline);
@@ -54,8 +60,9 @@ class Encoder {
   /// For spilled arguments, patterns and guarded grids. Each buffer starts with a barrier, and may use all of it.
   std::unique_ptr<Memory> scratch_;
   std::optional<Kernel> guard_;
-  /// Only on a GPU, where a transfer after a launch has to wait for another engine.
-  std::optional<Kernel> mover_;
+  /// Only on a GPU: see moves.hpp.
+  std::optional<Kernel> word_mover_;
+  std::optional<Kernel> wide_mover_;
   VkCommandBuffer buffer_ = VK_NULL_HANDLE;
   VkPipeline bound_ = VK_NULL_HANDLE;
   std::uint64_t scratch_used_ = 0;

@@ -10,18 +10,20 @@ namespace lanewise::backend::vulkan {
 /// any that is past `kMaxGrid`, since a driver may do anything with such a dispatch.
 Binary grid_guard();
 
-/// The push constants of `word_mover`.
-struct WordMove {
+/// The push constants of `mover`.
+struct Move {
   std::uint64_t to;
-  /// An address to copy from, or the word to fill with.
+  /// An address to copy from, or the 8 bytes to fill with.
   std::uint64_t source;
   std::uint32_t count;
   std::uint32_t copies;
 };
 
 inline constexpr std::uint32_t kMoverThreads = 128;
+inline constexpr std::uint32_t kWordBytes = 4;
+inline constexpr std::uint32_t kWideItemBytes = 16;
 
-/// A shader in which each invocation copies or fills one aligned u32.
-Binary word_mover();
+/// A shader in which each invocation copies or fills one aligned item, of either of those two sizes.
+Binary mover(std::uint32_t item_bytes);
 
 }  // namespace lanewise::backend::vulkan
