@@ -76,8 +76,6 @@ class Recipe:
         options = _core.CompileOptions()
         options.entry = self.entry
         options.defines = [_define(name, value) for name, value in self._named("defines").items()]
-        if options.defines and isinstance(self.code, Source) and self.code.language == Language.wgsl:
-            raise ArgumentError("WGSL has no macros, so it takes no defines; overrides= sets its overrides")
         folders = self.options.get("include_dirs", ())
         options.include_dirs = list(
             map(encoded, [folders] if isinstance(folders, str | bytes | os.PathLike) else folders)

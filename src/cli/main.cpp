@@ -119,6 +119,7 @@ void add_commands(CLI::App& app, Options& options) {
       check_outputs(options);
       if (!options.compile.defines.empty() && extension_of(options.file) == ".wgsl") {
         fmt::print(stderr, "lanewise: warning: WGSL has no macros for -D to define; NAME=VALUE sets an override\n");
+        options.compile.defines.clear();
       }
       function(options);
     });

@@ -51,7 +51,7 @@ SOURCE = lw.cuda("__global__ void k(float* x) { x[0] = 1; } __global__ int one()
         (lambda: lw.aggregate(VALUES, ["sum"]), "the aggregates are"),
         (lambda: lw.compile(SOURCE, lw.Device("cpu")), "'entry' must be"),
         (lambda: lw.compile(SOURCE, defines=["A=1"]), "'defines' must be a dict"),
-        (lambda: lw.compile(lw.wgsl(""), defines={"A": 1}), "overrides="),
+        (lambda: lw.compile(lw.wgsl(""), defines={"A": 1}), "its overrides"),
         (lambda: lw.compile("k.lwk"), "lanewise.load"),
         (lambda: lw.check(SOURCE, threads=1), "'kernel' must be"),
         (lambda: lw.Batch().copy(VALUES, VALUES), "'source' must be a buffer"),

@@ -40,6 +40,9 @@ bool is_unchanged(const Dependency& dependency) try {
 }  // namespace
 
 Program translate(const Source& source, const CompileOptions& options) {
+  if (source.language == Language::Wgsl && !options.defines.empty()) {
+    fail(ErrorKind::Argument, "WGSL has no macros, so {} takes no defines; set its overrides instead", source.name);
+  }
   const TraceSpan span(analysis::EventKind::Compile, source.name, nullptr, source.text.size());
   const std::string key = digest("program " + version_identity() + serialize(options) + serialize(source));
   if (auto cached = find<Program>(key); cached && std::ranges::all_of(cached->dependencies, is_unchanged)) {
