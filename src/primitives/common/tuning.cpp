@@ -20,13 +20,13 @@ constexpr Tuning kLargeCuda{
 };
 
 /// Vulkan cannot be told how many registers to use, and gives a multiprocessor only about 100 KiB of shared memory.
-/// These shapes leave room for two workgroups with the registers that the driver takes.
+/// These shapes leave room for 512 threads with the registers that the driver takes.
 constexpr Tuning kLargeVulkan{
     .map = {256, 16, 1},
     .reduce = {512, 32, 2},
     .scan = {128, 64, 4, 40},
     .rich_scan = {256, 16, 2},
-    .select = {256, 48, 2, 40},
+    .select = {512, 48, 1, 22},
     .histogram = {512, 16, 1},
     .sort32 = {.cut = {512, 16, 2},
                .scatter = {256, 32, 2},
