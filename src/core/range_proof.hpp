@@ -100,6 +100,9 @@ struct Facts {
   std::array<std::uint64_t, kBits / 64> words{};
 };
 
+/// A launch of this many threads repays compiling a variant for it.
+inline constexpr std::uint32_t kLargeLaunchThreads = 1 << 16;
+
 struct LaunchValues {
   /// The prover fills in the reciprocals.
   std::span<std::byte> arguments;

@@ -40,10 +40,11 @@ enum class Feature : std::uint8_t {
   PreservesSubnormalsF32,
   PreservesSubnormalsF64,
   RoundsToEvenF16,
-  FusedFma,      ///< `Fma` rounds once.
-  LimitedLoops,  ///< The driver silently leaves a loop after 65,535 trips.
-  MatrixUnits,   ///< Cooperative 16x8x16 products of halves, held by the lanes as `MatrixMultiply` has them.
-  AccurateExp2,  ///< `Exp2` is within 2 ULP everywhere, which is more than Vulkan asks.
+  FusedFma,       ///< `Fma` rounds once.
+  LimitedLoops,   ///< The driver silently leaves a loop after 65,535 trips.
+  MatrixUnits,    ///< Cooperative 16x8x16 products of halves, held by the lanes as `MatrixMultiply` has them.
+  AccurateExp2,   ///< `Exp2` is within 2 ULP everywhere, which is more than Vulkan asks.
+  SkipsBranches,  ///< A load in a branch that no lane takes is never made.
 };
 
 /// Everything about a device that affects the code made for it.

@@ -2,11 +2,11 @@
 // that an index does not wrap, or that rows are aligned. `state_claims` numbers them and writes their proof, and
 // `assume_facts` cashes them in.
 #include "compiler/passes/arguments.hpp"
+#include "compiler/passes/counted_loops.hpp"
 #include "compiler/passes/marks.hpp"
 #include "compiler/passes/narrow_checks.hpp"
 #include "compiler/passes/range_steps.hpp"
 #include "compiler/passes/reciprocals.hpp"
-#include "compiler/passes/single_trips.hpp"
 #include "compiler/passes/steady_values.hpp"
 #include "compiler/passes/steps.hpp"
 #include "core/abi.hpp"
@@ -23,13 +23,16 @@ constexpr StringLiteral kClaim = "lw.claim";
 constexpr StringLiteral kNarrow = "lw.narrow";
 /// A pitch or a buffer's address is a multiple of `round_step`.
 constexpr StringLiteral kRound = "lw.round";
-/// The test of a `GridLoop` fails the second time.
+/// The test of a `CountedLoop` fails the second time.
 constexpr StringLiteral kOnce = "lw.once";
 /// A buffer's size is under 4 GiB.
 constexpr StringLiteral kShort = "lw.short";
 /// A divisor has one value. The claim that the dividend is small follows, and then the reciprocal's offset.
 constexpr StringLiteral kSteady = "lw.steady";
+/// An argument that decides a loop's length is 1. The claims that it is 2, and so on to `kMaxLength`, follow.
+constexpr StringLiteral kLength = "lw.length";
 
+constexpr std::uint32_t kMaxLength = 9;
 constexpr std::size_t kMaxDivisors = 8;
 /// What Vulkan's usual 256 bytes of push constants leave. A longer block costs each launch a copy.
 constexpr std::uint32_t kShortBlockBytes = 240;
@@ -67,7 +70,7 @@ SetVector<Instruction*> pitches_and_buffers(KernelForm& kernel, const SetVector<
       // LLVM can tell for itself whether a sum or a product is round.
       const bool is_opaque = isa<CallInst, LoadInst>(factor) ||
                              match(factor, m_CombineOr(m_IDiv(m_Value(), m_Value()), m_Shr(m_Value(), m_Value())));
-      const bool is_given = is_opaque && launch_inputs_of(kernel.program, factor).arguments;
+      const bool is_given = is_opaque && !launch_inputs_of(kernel.program, factor).arguments.empty();
       if (is_given && factor->getType()->isIntegerTy(32)) found.insert(cast<Instruction>(factor));
     }
   }
@@ -128,7 +131,7 @@ class Claims {
     set_numbers(pitch, kRound, number(below(rest, 1)));
   }
 
-  void state_once(const GridLoop& loop) {
+  void state_once(const CountedLoop& loop) {
     if (steps_.is_full()) return;
     const Step next = range_at(loop.next, *loop.latch->getTerminator());
     const Step bound = range_at(loop.bound, *loop.test);
@@ -149,6 +152,19 @@ class Claims {
     Step truth = steps_.compare(divisor, CmpInst::ICMP_EQ, divisor);
     truth = both(truth, below(steps_.apply(RangeOp::Subtract, divisor, steps_.constant(1, bits)), INT32_MAX));
     set_numbers(division, kSteady, {number(bits == 32 ? truth : both(truth, is_small)), number(is_small), *offset});
+  }
+
+  /// Each length is another variant, which only a large launch repays.
+  void state_length(Instruction& argument) {
+    // A claim that fails takes with it the others that share its bit.
+    if (steps_.is_full() || !argument.getType()->isIntegerTy(32) || proof_.claims.size() + kMaxLength > Facts::kBits)
+      return;
+    const Step value = range_at(&argument, kernel_.entry().front().front());
+    const Step is_large = steps_.compare(steps_.threads(), CmpInst::ICMP_UGE, steps_.constant(kLargeLaunchThreads, 64));
+    SmallVector<std::uint32_t> numbers;
+    for (std::uint32_t length = 1; length <= kMaxLength; ++length)
+      numbers.push_back(number(both(is_large, steps_.compare(value, CmpInst::ICMP_EQ, steps_.constant(length, 32)))));
+    set_numbers(argument, kLength, numbers);
   }
 
  private:
@@ -250,6 +266,15 @@ SmallVector<std::uint32_t> take_mark(Instruction& instruction, StringRef kind, c
   return numbers;
 }
 
+void assume_length(Instruction& argument, const Facts& facts) {
+  if (!argument.hasMetadataOtherThanDebugLoc()) return;
+  const SmallVector<std::uint32_t> claims = numbers_of(argument, kLength);
+  argument.setMetadata(kLength, nullptr);
+  const auto* holds = find_if(claims, [&](std::uint32_t claim) { return facts.has(claim); });
+  if (holds != claims.end())
+    argument.replaceAllUsesWith(ConstantInt::get(argument.getType(), holds - claims.begin() + 1));
+}
+
 /// Narrowing one check hides the form of the others that share its test, so all are found first.
 std::vector<WideCheck> checks_to_narrow(Function& entry, const Facts& facts) {
   std::vector<WideCheck> checks;
@@ -271,13 +296,19 @@ void state_claims(KernelForm& kernel) {
   const SetVector<Instruction*> arithmetic = index_arithmetic(entry);
   for (Instruction* instruction : arithmetic) claims.state(*instruction);
   for (Instruction* argument : pitches_and_buffers(kernel, arithmetic)) claims.state_round(*argument);
-  for (const GridLoop& loop : grid_loops(kernel.program, entry)) claims.state_once(loop);
+  const std::vector<CountedLoop> loops = counted_loops(entry);
+  for (const CountedLoop& loop : loops) {
+    if (strides_by_grid(kernel.program, loop)) claims.state_once(loop);
+  }
   for (Instruction& instruction : instructions(entry)) {
     if (Value* divisor = steady_divisor(kernel.program, instruction)) claims.state_steady(instruction, divisor);
     auto* call = dyn_cast<CallInst>(&instruction);
     if (call == nullptr) continue;
     if (op_of(call) == Op::Argument && is_buffer_size(kernel.program, *call)) claims.state_short(*call);
     if (const std::optional<WideCheck> check = WideCheck::of(*call)) claims.state_narrow(*check);
+  }
+  for (const CountedLoop& loop : loops) {
+    for (Instruction* argument : arguments_of_length(kernel.program, loop)) claims.state_length(*argument);
   }
 }
 
@@ -295,6 +326,7 @@ void assume_facts(KernelForm& kernel, const Facts& facts) {
   }
   leave_after_one_trip(single_trips);
   for (const WideCheck& check : checks_to_narrow(kernel.entry(), facts)) check.narrow();
+  for (Instruction& instruction : instructions(kernel.entry())) assume_length(instruction, facts);
   fold_guards(kernel.entry());
 }
 

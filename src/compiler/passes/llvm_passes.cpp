@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Scalar/IndVarSimplify.h>
 #include <llvm/Transforms/Scalar/LICM.h>
 
 #include "compiler/passes/guard_aliases.hpp"
@@ -22,6 +23,10 @@ bool is_affordable(llvm::StringRef pass, llvm::Any unit) {
 struct LlvmPasses::State {
   explicit State(llvm::TargetMachine* machine) : builder(machine, {}, std::nullopt, &callbacks) {
     callbacks.registerShouldRunOptionalPassCallback(is_affordable);
+    builder.registerPipelineParsingCallback([](llvm::StringRef name, llvm::LoopPassManager& passes, auto /*inner*/) {
+      if (name == "indvars-narrow") passes.addPass(llvm::IndVarSimplifyPass(/*WidenIndVars=*/false));
+      return name == "indvars-narrow";
+    });
   }
 
   llvm::PassInstrumentationCallbacks callbacks;

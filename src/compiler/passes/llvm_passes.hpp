@@ -16,7 +16,7 @@ class LlvmPasses {
   LlvmPasses(llvm::Function& function, llvm::TargetMachine* machine);
   ~LlvmPasses();
 
-  /// `pipeline` is written as for `opt -passes`.
+  /// `pipeline` is written as for `opt -passes`. `indvars-narrow` is `indvars` without widening.
   void run(llvm::StringRef pipeline);
 
   template <typename Analysis>

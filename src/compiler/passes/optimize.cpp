@@ -9,8 +9,7 @@ namespace {
 #define LW_COMBINE "instcombine<no-verify-fixpoint>"
 
 constexpr llvm::StringLiteral kSimplify = "sroa<preserve-cfg>,early-cse<memssa>,simplifycfg," LW_COMBINE;
-constexpr llvm::StringLiteral kLoops =
-    "reassociate,loop-mssa(loop-rotate,licm),simplifycfg," LW_COMBINE ",loop(indvars,loop-deletion)";
+constexpr llvm::StringLiteral kLoops = "reassociate,loop-mssa(loop-rotate,licm),simplifycfg," LW_COMBINE;
 constexpr llvm::StringLiteral kRanges = "correlated-propagation," LW_COMBINE;
 constexpr llvm::StringLiteral kRedundancy = "sroa<preserve-cfg>,gvn,sccp,loop-mssa(licm),dse";
 constexpr llvm::StringLiteral kFullRedundancy = "sroa<preserve-cfg>,gvn<no-pre>,sccp,loop-mssa(licm),dse";
@@ -44,13 +43,18 @@ void optimize(KernelForm& kernel, const Tuning& tuning) {
       passes.invalidate();
     }
     run(kSimplify);
-    run(kLoops);
+    passes.run(kLoops);
+    run(tuning.widens_counters ? "loop(indvars,loop-deletion)" : "loop(indvars-narrow,loop-deletion)");
     for (int round = 0; round < kUnrollRounds && unroll_fully(passes, tuning); ++round) {
       run("instsimplify");
       run(kSimplify);
     }
     run(kRanges);
     run(tuning.merges_partial_work ? kRedundancy : kFullRedundancy);
+    if (tuning.runtime_unroll != 0 && hoist_checks(passes)) {
+      run("instsimplify");
+      run("adce," LW_COMBINE);
+    }
     unroll_partly(passes, tuning);
     run(kFinish);
   }

@@ -47,6 +47,8 @@ struct Tuning {
   bool unrolls_products = false;
   /// Whether arithmetic that some paths have already done may be replaced by a phi.
   bool merges_partial_work = true;
+  /// Whether a loop's counter may grow to 64 bits, which spares extending it. `machine` may still rule that out.
+  bool widens_counters = true;
 };
 
 /// LLVM's scalar optimizations. It makes no vectors and no lookup tables. On return each `Guard` is used only as the

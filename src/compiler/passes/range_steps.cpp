@@ -110,6 +110,14 @@ RangeSteps::Step RangeSteps::fits(RangeOp op, Step a, Step b) {
   return apply(RangeOp::Contains, unknown(bits_of(a)), exact, 1);
 }
 
+RangeSteps::Step RangeSteps::threads() {
+  Step product = constant(1, 64);
+  for (const RangeOp extent : {RangeOp::GroupSize, RangeOp::GridSize}) {
+    for (const int axis : {0, 1, 2}) product = apply(RangeOp::Multiply, product, leaf(extent, 64, axis));
+  }
+  return product;
+}
+
 RangeSteps::Step RangeSteps::range(Value* value, const Condition* known) {
   const unsigned bits = width_of(value);
   if (const auto* number = dyn_cast<ConstantInt>(value)) return constant(number->getSExtValue(), bits);

@@ -28,6 +28,9 @@ class RangeSteps {
   /// Whether the exact result of an operation fits the width of `a`.
   Step fits(RangeOp op, Step a, Step b);
 
+  /// How many the launch has, in 64 bits.
+  Step threads();
+
   /// Past this, each further value is unknown. That bounds the time of compiling and of launching.
   bool is_full() const;
 

@@ -1,5 +1,7 @@
 #include "compiler/passes/reciprocals.hpp"
 
+#include <llvm/IR/PatternMatch.h>
+
 #include "compiler/passes/marks.hpp"
 #include "compiler/passes/steady_values.hpp"
 #include "compiler/passes/steps.hpp"
@@ -41,6 +43,12 @@ Value* divide(BinaryOperator& division, std::uint32_t offset, bool is_small) {
   return builder.CreateZExt(result, division.getType(), "", true);
 }
 
+/// As an argument that decides a loop's length may. A select makes the division safe.
+bool has_become_constant(Value* divisor) {
+  using namespace PatternMatch;
+  return match(divisor, m_CombineOr(m_Constant(), m_Select(m_Value(), m_One(), m_Constant())));
+}
+
 }  // namespace
 
 Value* steady_divisor(const Program& program, Instruction& instruction) {
@@ -57,7 +65,8 @@ void note_reciprocal(Instruction& division, std::uint32_t offset, bool is_small)
 void multiply_by_reciprocals(KernelForm& kernel) {
   for (BinaryOperator* division : all_of_kind<BinaryOperator>(kernel.entry())) {
     const SmallVector<std::uint32_t> note = numbers_of(*division, kNote);
-    if (!note.empty()) replace(*division, divide(*division, note[0], note[1] != 0));
+    if (!note.empty() && !has_become_constant(division->getOperand(1)))
+      replace(*division, divide(*division, note[0], note[1] != 0));
   }
 }
 

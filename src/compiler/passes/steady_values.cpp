@@ -19,7 +19,7 @@ LaunchInputs launch_inputs_of(const Program& program, Value* value) {
     const std::optional<Op> op = op_of(parts[i]);
     auto* load = dyn_cast<LoadInst>(parts[i]);
     if (op == Op::Argument || (load != nullptr && inlined_place(program, *load))) {
-      inputs.arguments = true;
+      inputs.arguments.push_back(cast<Instruction>(parts[i]));
     } else if (op == Op::GridSize) {
       inputs.grid = true;
     } else if (i < kMaxParts && isa<BinaryOperator, CastInst, CmpInst, SelectInst, MinMaxIntrinsic, ExtractElementInst,

@@ -8,10 +8,11 @@ namespace lanewise::compiler {
 
 /// What a value is computed from, beside constants and the block size.
 struct LaunchInputs {
-  bool arguments = false;
+  /// Where they are read. Uniforms that may come as values are among them.
+  llvm::SmallVector<llvm::Instruction*, 2> arguments;
   bool grid = false;
 
-  bool any() const { return arguments || grid; }
+  bool any() const { return !arguments.empty() || grid; }
 };
 
 /// None, if the value also depends on the thread or on memory.

@@ -51,6 +51,9 @@ void settle_guards(KernelForm& kernel);
 bool unroll_fully(LlvmPasses& passes, const Tuning& tuning);
 void unroll_partly(LlvmPasses& passes, const Tuning& tuning);
 
+/// Gives loops a version without the checks that can be settled before them. Returns whether it found any.
+bool hoist_checks(LlvmPasses& passes);
+
 void lower_buffer_searches(KernelForm& kernel);
 
 /// The pointer operand of a load, store or atomic; null for any other instruction.

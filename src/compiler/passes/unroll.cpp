@@ -10,7 +10,10 @@
 
 #include <bit>
 
+#include "compiler/passes/early_loads.hpp"
 #include "compiler/passes/llvm_passes.hpp"
+#include "compiler/passes/loop_plans.hpp"
+#include "compiler/passes/loops.hpp"
 #include "compiler/passes/read_ahead.hpp"
 #include "compiler/passes/steps.hpp"
 
@@ -104,28 +107,6 @@ unsigned constant_trips(const Loop& loop, ScalarEvolution& evolution) {
   return loop.isLoopExiting(latch) ? evolution.getSmallConstantTripCount(&loop, latch) : 0;
 }
 
-template <typename Test>
-bool contains(const Loop& loop, Test test) {
-  return any_of(loop.blocks(), [&](BasicBlock* block) { return any_of(*block, test); });
-}
-
-/// A remainder loop would split the invocations that meet at a barrier or subgroup operation.
-bool meets_others(Instruction& instruction) {
-  return isa<CallInst>(instruction) && cast<CallInst>(instruction).isConvergent();
-}
-
-/// Whether a counter steps by a subgroup or more, as when the threads of a block take turns along a row.
-bool is_strided(Loop& loop) {
-  using namespace PatternMatch;
-  constexpr std::int64_t kLeastStride = 32;
-  return any_of(loop.getHeader()->phis(), [&](PHINode& phi) {
-    Value* step = nullptr;
-    return match(phi.getIncomingValueForBlock(loop.getLoopLatch()), m_c_Add(m_Specific(&phi), m_Value(step))) &&
-           loop.isLoopInvariant(step) &&
-           (!isa<ConstantInt>(step) || cast<ConstantInt>(step)->getValue().sge(kLeastStride));
-  });
-}
-
 /// Gives the loop that is left to make single trips, if any: the remainder, or the same one if its trips are not known.
 Loop* unroll_by_trips(LlvmPasses& passes, Loop& loop, unsigned count, bool strided) {
   ScalarEvolution& evolution = passes.get<ScalarEvolutionAnalysis>();
@@ -137,7 +118,24 @@ Loop* unroll_by_trips(LlvmPasses& passes, Loop& loop, unsigned count, bool strid
                           return isa<SCEVUDivExpr>(part) && !isa<SCEVConstant>(cast<SCEVUDivExpr>(part)->getRHS());
                         });
   Loop* remainder = nullptr;
-  return !contains(loop, meets_others) && unroll(passes, loop, count, &remainder, is_cheap) ? remainder : &loop;
+  return !meets_others(loop) && unroll(passes, loop, count, &remainder, is_cheap) ? remainder : &loop;
+}
+
+/// `asked` says that the count is the source's own.
+void overlap_trips(LlvmPasses& passes, Loop& loop, unsigned count, bool asked) {
+  if (any_of(instructions_of(loop), [](Instruction* each) { return reads_buffer(*each); }))
+    passes.function().addFnAttr(kCopiedLoads);
+  const LoopPlan plan = plan_of(loop, passes.get<DominatorTreeAnalysis>());
+  const bool reads_ahead = plan != LoopPlan::Unroll;
+  Loop* left = &loop;
+  if (plan != LoopPlan::ReadAhead || asked)
+    left = unroll_by_trips(passes, loop, count, reads_ahead && is_strided(loop));
+  if (left != nullptr && reads_ahead) {
+    ask_to_read_ahead(*left, asked && left == &loop ? count : std::min(count, kTripsAhead));
+  } else if (left == &loop && asked) {
+    // Each copy keeps its exits.
+    unroll(passes, loop, count);
+  }
 }
 
 }  // namespace
@@ -180,14 +178,7 @@ void unroll_partly(LlvmPasses& passes, const Tuning& tuning) {
                              : std::min<std::uint64_t>(tuning.runtime_unroll, kPartialSize / size)));
     if (count < 2) continue;
     if (++unrolled > kMaxPartialLoops) break;
-    const bool reads_ahead = loop->getNumBlocks() == 1 && is_strided(*loop) && !contains(*loop, meets_others);
-    Loop* left = unroll_by_trips(passes, *loop, count, reads_ahead);
-    if (left != nullptr && reads_ahead) {
-      ask_to_read_ahead(*left, asked && left == loop ? count : std::min(count, kTripsAhead));
-    } else if (left == loop && asked) {
-      // Each copy keeps its exits.
-      unroll(passes, *loop, count);
-    }
+    overlap_trips(passes, *loop, count, asked.has_value());
   }
   passes.invalidate();
 }

@@ -9,6 +9,7 @@
 #include <llvm/PassInfo.h>
 
 #include "compiler/passes/llvm_passes.hpp"
+#include "compiler/passes/read_ahead.hpp"
 
 namespace lanewise::compiler {
 namespace {
@@ -123,6 +124,9 @@ AffordablePasses::AffordablePasses(const Module& module) {
   for (const Limit& limit : kLimits) {
     if (bulk.*limit.measure > (is_ptx ? limit.for_ptx : limit.for_cpu)) skipped_.push_back(limit.pass);
   }
+  // That pass gives each copy of a load counters of its own, which cost a GPU the registers that keep loads in flight.
+  if (is_ptx && any_of(module, [](const Function& function) { return function.hasFnAttribute(kCopiedLoads); }))
+    skipped_.push_back("loop-reduce");
   // PTX is scheduled by the driver, which needs its blocks whole.
   cuts_blocks_ = bulk.block_length > kLongBlock && !is_ptx;
 }

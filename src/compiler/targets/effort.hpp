@@ -6,7 +6,7 @@
 
 namespace lanewise::compiler {
 
-/// A code generator's passes, less the optional ones that a module is too large for. Few kernels lose any.
+/// A code generator's passes, less the optional ones that a module is too large for, or that would harm it.
 class AffordablePasses final : public llvm::legacy::PassManager {
  public:
   explicit AffordablePasses(const llvm::Module& module);

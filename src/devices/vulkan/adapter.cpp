@@ -92,6 +92,7 @@ bool host_fuses() {
 void describe_quirks(const Properties& properties, Target& target) {
   target.set(Feature::FusedFma, properties.head.properties.vendorID == kNvidia);
   target.set(Feature::AccurateExp2, properties.head.properties.vendorID == kNvidia);
+  target.set(Feature::SkipsBranches, properties.v12.driverID != VK_DRIVER_ID_MESA_LLVMPIPE);
   if (properties.v12.driverID != VK_DRIVER_ID_MESA_LLVMPIPE) return;
   // Older versions have their number only in this text: "Mesa 22.3.6 (LLVM 15.0.6)".
   const std::string_view text = properties.v12.driverInfo;

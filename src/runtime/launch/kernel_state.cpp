@@ -18,7 +18,6 @@ namespace {
 constexpr std::size_t kMaxVariants = 16;
 /// Until there are this many, a large launch gets code that uses all its facts, even if other code would serve.
 constexpr std::size_t kMaxEagerVariants = 6;
-constexpr std::uint64_t kLargeLaunchThreads = 1 << 16;
 constexpr std::size_t kMaxOverridden = 64;
 
 CompileOptions with_entry(CompileOptions options, const std::string& entry) {

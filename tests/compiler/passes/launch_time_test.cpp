@@ -1,5 +1,6 @@
 // Code that rests on what a launch tells the compiler must act as the plain code does.
 #include <climits>
+#include <numeric>
 #include <random>
 
 #include "core/range_proof.hpp"
@@ -115,6 +116,35 @@ TEST_P(LaunchTime, RowsWhosePitchIsAQuotientNeedNotStayAligned) {
   EXPECT_THAT(sums.download(), ElementsAre(10, 26));
   device().run(kernel, groups(1).block(2), data, sums, 10, 2);
   EXPECT_THAT(sums.download(), ElementsAre(10, 30));
+}
+
+TEST_P(LaunchTime, AStencilsTapsStayWhereTheyAreAtItsEdges) {
+  const Kernel kernel = device().compile(cuda(R"(
+    __global__ void k(const short* in, int* out, int width, int height) {
+      const int x = threadIdx.x, y = threadIdx.y;
+      int sum = 0;
+      for (int dy = -1; dy <= 1; ++dy) {
+        for (int dx = 2; dx >= -2; --dx) {
+          if (x + dx < 0 || x + dx >= width || y + dy < 0 || y + dy >= height) continue;
+          sum = sum * 3 + in[(y + dy) * width + x + dx];
+        }
+      }
+      out[y * width + x] = sum;
+    })"));
+  constexpr int kWidth = 7;
+  constexpr int kHeight = 3;
+  std::vector<std::int16_t> in(kWidth * kHeight);
+  std::iota(in.begin(), in.end(), 1);
+  std::vector<int> expected(in.size());
+  for (int at = 0; at < kWidth * kHeight; ++at) {
+    for (int y = std::max(at / kWidth - 1, 0); y <= std::min(at / kWidth + 1, kHeight - 1); ++y) {
+      for (int x = std::min(at % kWidth + 2, kWidth - 1); x >= std::max(at % kWidth - 2, 0); --x)
+        expected[at] = expected[at] * 3 + in[y * kWidth + x];
+    }
+  }
+  const auto out = device().zeros<int>(in.size());
+  device().run(kernel, groups(1).block(kWidth, kHeight), device().upload(in), out, kWidth, kHeight);
+  EXPECT_EQ(out.download(), expected);
 }
 
 TEST_P(LaunchTime, AFaultInALoopOutlivesLaterTripsAndYieldsToAnEarlierLine) {

@@ -135,6 +135,25 @@ TEST_P(Memory, RandomIndicesOfEveryWidthStayInsideAView) {
   }
 }
 
+TEST_P(Memory, AWildIndexThatAllThreadsShareReadsZero) {
+  const Source source = cuda(R"(
+    __global__ void k(const int* in, int* out, long long far, int step) {
+      __shared__ int shared[4];
+      int own[4] = {1, 2, 3, in[0]};
+      shared[threadIdx.x] = 10;
+      __syncthreads();
+      int sum = far != 5 ? in[far + blockIdx.x] + in[far + 1 + blockIdx.x] : 3;
+      for (int i = 0; i < in[0]; ++i) sum += in[far * i] + shared[step * i] + own[step * i];
+      out[threadIdx.x] = sum;
+    })");
+  const Kernel kernel = device().compile(source, {.faults = Faults::Contain});
+  for (const unsigned threads : {4, 1}) {
+    const auto out = device().zeros<int>(threads);
+    device().run(kernel, groups(1).block(threads), device().upload({3}), out, 1LL << 37, 1 << 28);
+    EXPECT_THAT(out.download(), testing::Each(14));
+  }
+}
+
 TEST_P(Memory, AnIndexThatWrapsIsWrittenWhereItWasChecked) {
   auto out = device().zeros<int>(4);
   device().run(contained(R"(

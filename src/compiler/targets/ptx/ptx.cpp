@@ -5,10 +5,12 @@
 
 #include "compiler/math/math.hpp"
 #include "compiler/passes/arguments_in_place.hpp"
+#include "compiler/passes/early_loads.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
 #include "compiler/passes/read_ahead.hpp"
 #include "compiler/passes/reciprocals.hpp"
+#include "compiler/passes/widen_triples.hpp"
 #include "compiler/targets/machine.hpp"
 #include "compiler/targets/ptx/steps.hpp"
 #include "compiler/targets/targets.hpp"
@@ -68,8 +70,10 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
+  LW_PASS(lift_checked_loads, kernel);
   LW_PASS(read_ahead, kernel);
   LW_PASS(join_addresses, kernel);
+  LW_PASS(widen_triples, kernel);
   LW_PASS(expand_reductions, kernel, [&](const llvm::CallInst& call) { return is_native(call, sm); });
   LW_PASS(lower_collectives, kernel);
   LW_PASS(lower_guards, kernel, binary.merged_groups);

@@ -1,9 +1,11 @@
 #include "compiler/math/math.hpp"
 #include "compiler/passes/arguments_in_place.hpp"
+#include "compiler/passes/early_loads.hpp"
 #include "compiler/passes/join_addresses.hpp"
 #include "compiler/passes/merge_groups.hpp"
 #include "compiler/passes/read_ahead.hpp"
 #include "compiler/passes/reciprocals.hpp"
+#include "compiler/passes/widen_triples.hpp"
 #include "compiler/targets/spirv/lockstep.hpp"
 #include "compiler/targets/spirv/steps.hpp"
 #include "compiler/targets/targets.hpp"
@@ -59,15 +61,16 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
   LW_PASS(keep_lockstep, kernel);
   run_pass(*kernel.module, "fit_subgroups", [&] { binary.subgroup_size = fit_subgroups(kernel, target); });
   // Narrower devices are mostly CPUs, which gain nothing from longer code.
-  LW_PASS(optimize, kernel,
-          target.subgroup_size >= 32 ? Tuning{.unroll_size = 1200, .runtime_unroll = 8, .unrolls_products = true}
-                                     : Tuning{.runtime_unroll = 1});
+  constexpr Tuning kGpu{.unroll_size = 1200, .runtime_unroll = 8, .unrolls_products = true, .widens_counters = false};
+  LW_PASS(optimize, kernel, target.subgroup_size >= 32 ? kGpu : Tuning{.runtime_unroll = 1});
   LW_PASS(expand_memory_intrinsics, kernel);
   LW_PASS(narrow_barriers, kernel);
   LW_PASS(zero_workgroup_memory, kernel);
   if (specialization.many_groups) LW_PASS(merge_groups, kernel, binary);
+  LW_PASS(lift_checked_loads, kernel);
   LW_PASS(read_ahead, kernel);
   LW_PASS(join_addresses, kernel);
+  LW_PASS(widen_triples, kernel);
   if (kernel.program.interface.language == Language::Cuda) {
     LW_PASS(finish_in_place, kernel);
     LW_PASS(attend_barriers, kernel);
@@ -89,6 +92,7 @@ Binary generate(KernelForm& kernel, const Target& target, const Specialization& 
     LW_PASS(hide_zeros, kernel);
     LW_PASS(check_loop_exits, kernel, binary.merged_groups);
   }
+  if (!target.has(Feature::SkipsBranches)) LW_PASS(vary_addresses, kernel);
 
   Sequence body;
   run_pass(*kernel.module, "structurize", [&] { body = structurize(kernel.entry()); });

@@ -60,6 +60,10 @@ void split_wide_integers(KernelForm& kernel);
 /// Replaces the float zeros of sums and products by ones that the driver cannot see. Lavapipe 22 takes `x * 0` for 0.
 void hide_zeros(KernelForm& kernel);
 
+/// Makes the address of each load behind a branch seem to differ between lanes. Lavapipe 26 runs a short branch even if
+/// no lane takes it, and then makes any load whose address all lanes share.
+void vary_addresses(KernelForm& kernel);
+
 /// Reports `FaultKind::LoopLimit` after each loop that ends while its condition holds.
 void check_loop_exits(KernelForm& kernel, std::uint32_t merged_groups);
 

@@ -1,4 +1,4 @@
-#include "compiler/passes/single_trips.hpp"
+#include "compiler/passes/counted_loops.hpp"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -12,8 +12,8 @@ namespace {
 using namespace llvm;
 using namespace llvm::PatternMatch;
 
-std::optional<GridLoop> as_grid_loop(const Program& program, const Loop& loop, BasicBlock& exiting) {
-  GridLoop found{.test = dyn_cast<BranchInst>(exiting.getTerminator()), .latch = loop.getLoopLatch()};
+std::optional<CountedLoop> as_counted_loop(const Loop& loop, BasicBlock& exiting) {
+  CountedLoop found{.test = dyn_cast<BranchInst>(exiting.getTerminator()), .latch = loop.getLoopLatch()};
   CmpPredicate predicate;
   Value* counter = nullptr;
   if (found.test == nullptr || found.latch == nullptr ||
@@ -27,23 +27,39 @@ std::optional<GridLoop> as_grid_loop(const Program& program, const Loop& loop, B
       phi->getType()->getIntegerBitWidth() > 64)
     return std::nullopt;
   found.next = phi->getIncomingValueForBlock(found.latch);
-  Value* step = nullptr;
-  if (!match(found.next, m_c_Add(m_Specific(phi), m_Value(step))) || !launch_inputs_of(program, step).grid)
-    return std::nullopt;
+  if (!match(found.next, m_c_Add(m_Specific(phi), m_Value(found.step)))) return std::nullopt;
+  if (BasicBlock* entry = loop.getLoopPredecessor()) found.start = phi->getIncomingValueForBlock(entry);
+  found.is_innermost = loop.isInnermost();
   return found;
 }
 
 }  // namespace
 
-std::vector<GridLoop> grid_loops(const Program& program, Function& function) {
+std::vector<CountedLoop> counted_loops(Function& function) {
   const LoopInfo loops{DominatorTree(function)};
-  std::vector<GridLoop> found;
+  std::vector<CountedLoop> found;
   for (BasicBlock& block : function) {
     const Loop* loop = loops.getLoopFor(&block);
     if (loop == nullptr || !loop->isLoopExiting(&block)) continue;
-    if (const std::optional<GridLoop> one = as_grid_loop(program, *loop, block)) found.push_back(*one);
+    if (const std::optional<CountedLoop> one = as_counted_loop(*loop, block)) found.push_back(*one);
   }
   return found;
+}
+
+bool strides_by_grid(const Program& program, const CountedLoop& loop) {
+  return launch_inputs_of(program, loop.step).grid;
+}
+
+SmallVector<Instruction*> arguments_of_length(const Program& program, const CountedLoop& loop) {
+  SmallVector<Instruction*> arguments;
+  if (!loop.is_innermost || loop.start == nullptr) return {};
+  for (Value* part : {loop.start, loop.step, loop.bound}) {
+    if (isa<Constant>(part)) continue;
+    const LaunchInputs inputs = launch_inputs_of(program, part);
+    if (inputs.grid || inputs.arguments.empty()) return {};
+    append_range(arguments, inputs.arguments);
+  }
+  return arguments;
 }
 
 void leave_after_one_trip(ArrayRef<BranchInst*> tests) {
