@@ -1,5 +1,7 @@
 #include "compiler/passes/arguments_in_place.hpp"
 
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
 #include "compiler/passes/steps.hpp"
 
 namespace lanewise::compiler {
@@ -74,6 +76,10 @@ void redirect(LoadInst& load, std::uint32_t source, unsigned space) {
 }  // namespace
 
 void read_arguments_in_place(KernelForm& kernel, unsigned space, std::uint64_t least_bytes) {
+  // The code that fills a long variable has been cut into several blocks.
+  BasicBlock& start = kernel.entry().front();
+  while (start.getSingleSuccessor() != nullptr && MergeBlockIntoPredecessor(start.getSingleSuccessor())) {
+  }
   for (AllocaInst* variable : all_of_kind<AllocaInst>(kernel.entry())) {
     if (*variable->getAllocationSize(variable->getDataLayout()) < least_bytes) continue;
     Uses uses;

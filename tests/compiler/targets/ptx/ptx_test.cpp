@@ -86,6 +86,13 @@ TEST(Ptx, KeepsVectorAccessesWhole) {
   EXPECT_THAT(ptx, testing::ContainsRegex("st\\.global\\.v(4\\.b32|2\\.b64)"));
 }
 
+TEST(Ptx, ReadsTheLongestParameterInPlace) {
+  EXPECT_THAT(ptx_of(cuda(R"(
+    struct Table { unsigned words[8182]; };
+    __global__ void k(unsigned* out, Table table) { *out = table.words[threadIdx.x]; })")),
+              Not(HasSubstr(".local")));
+}
+
 TEST(Ptx, StreamsNontemporalAccesses) {
   const std::string ptx = ptx_of(cuda(R"(
     __global__ void k(float* out, const double* in) {
