@@ -18,6 +18,8 @@ constexpr std::uint32_t kMaxPushConstantBytes = 256;
 constexpr std::uint32_t kNvidia = 0x10de;
 /// The first lavapipe seen to run loops to their end and to fuse `Fma`.
 constexpr unsigned kMendedLavapipe = 26;
+/// The newest that has been seen not to load in a branch that no lane takes.
+constexpr unsigned kLastSkippingLavapipe = 22;
 /// Asked for wider vectors, lavapipe reports wider subgroups than it runs.
 constexpr std::uint32_t kWidestLavapipeSubgroup = 16;
 
@@ -98,6 +100,7 @@ void describe_quirks(const Properties& properties, Target& target) {
   const std::string_view text = properties.v12.driverInfo;
   unsigned major = 0;
   std::from_chars(text.begin() + text.find(' ') + 1, text.end(), major);
+  target.set(Feature::SkipsBranches, major <= kLastSkippingLavapipe);
   target.set(Feature::LimitedLoops, major < kMendedLavapipe);
   target.set(Feature::FusedFma, major >= kMendedLavapipe && host_fuses());
   if (target.subgroup_size > kWidestLavapipeSubgroup) {
