@@ -17,6 +17,11 @@ set_source_files_properties(bindings/module.cpp PROPERTIES COMPILE_DEFINITIONS L
 nanobind_add_stub(lanewise_python_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   DEPENDS lanewise_python)
 
+# The link to a module that has since been removed would dangle.
+file(GLOB links ${package}/*.py)
+if(links)
+  file(REMOVE ${links})
+endif()
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/lanewise lanewise/*.py lanewise/py.typed)
 file(MAKE_DIRECTORY ${package})
 foreach(module IN LISTS modules)
