@@ -224,6 +224,51 @@ TEST(Check, AgreesWithComparingAllPairs) {
   EXPECT_THAT(racy_trials, testing::AllOf(testing::Gt(30), testing::Lt(290)));
 }
 
+/// Stretches of threads read or write stretches of workgroup memory, as the steps of a reduction or a scan do.
+TEST(Check, AgreesWithComparingStretches) {
+  struct Stretch {
+    int first;
+    int end;
+    int shift;
+  };
+  const Device cpu = Device::open("cpu");
+  const Kernel kernel = cpu.compile(cuda(R"(
+    struct Stretch { int first, end, shift; __device__ bool has(int t) const { return first <= t && t < end; } };
+    __global__ void k(int* out, const Stretch* s) {
+      __shared__ int cells[128];
+      const int t = threadIdx.x;
+      cells[t] = cells[t + 64] = t;
+      __syncthreads();
+      if (s[0].has(t)) out[t] = cells[t + s[0].shift];
+      if (s[1].has(t)) cells[t + s[1].shift] = 1;
+      if (s[2].has(t)) out[t] += cells[t + s[2].shift];
+      if (s[3].has(t)) cells[t + s[3].shift] = 2;
+      __syncthreads();
+      out[t] += cells[t];
+    })"));
+  std::mt19937 random(6);
+  int racy_trials = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    std::vector<Stretch> stretches(4);
+    for (Stretch& stretch : stretches) {
+      const auto first = static_cast<int>(random() % 6 * 8);
+      stretch = {first, first + static_cast<int>(random() % 4 * 8),
+                 std::array{0, 0, 0, 1, 8, 15, 16, 64}[random() % 8]};
+    }
+    bool races = false;
+    for (const Stretch& write : {stretches[1], stretches[3]}) {
+      for (const Stretch& other : stretches) {
+        races |= other.shift != write.shift && std::max(write.first + write.shift, other.first + other.shift) <
+                                                   std::min(write.end + write.shift, other.end + other.shift);
+      }
+    }
+    racy_trials += races ? 1 : 0;
+    const CheckReport report = check(kernel, groups(1).block(64), cpu.zeros<int>(64), cpu.upload(stretches));
+    ASSERT_EQ(!report.findings.empty(), races) << "trial " << trial << '\n' << to_string(report);
+  }
+  EXPECT_THAT(racy_trials, testing::AllOf(testing::Gt(30), testing::Lt(270)));
+}
+
 LANEWISE_DEVICE_SUITE(Checking);
 
 TEST_P(Checking, TheLaunchRunsOnce) {

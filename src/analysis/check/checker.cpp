@@ -25,6 +25,7 @@ Checker::Checker(const Replay& replay, const CheckPlan& plan, BufferShadow& buff
       plan_(plan),
       probes_(replay.probes()),
       order_(replay.shape.block.volume(), plan.has_fences, plan.has_meetings),
+      own_places_(probes_),
       arena_(arena),
       buffers_(buffers, arena),
       workgroup_lines_(plan.workgroup_granules / Line::kGranules),
@@ -53,12 +54,12 @@ const std::byte* Checker::read(const std::byte* first, const std::byte* end, boo
 
     const bool ends = interval.is_complete || group_ends;
     const bool is_whole = ends && !is_split_ && plan_.has_plain_barriers;
-    const std::uint16_t contested = is_whole ? interval.usage.contested() : kAllVariables;
+    std::uint16_t contested = is_whole ? interval.usage.contested() : kAllVariables;
+    if (is_whole && contested != 0 && own_places_.rule_out_races(interval.events)) contested = 0;
     std::uint16_t unwritten = 0;
     for (const CheckPlan::Variable& variable : variables_) unwritten |= variable.unwritten != 0 ? variable.bit : 0;
-    if ((contested | interval.usage.has_more | (unwritten & (interval.usage.read | interval.usage.atomic))) != 0) {
-      check_events(interval.events, contested);
-    }
+    const std::uint16_t used = interval.usage.read | interval.usage.written | interval.usage.atomic;
+    if ((contested | interval.usage.has_more | (unwritten & used)) != 0) check_events(interval.events, contested);
     is_split_ = !ends;
     if (interval.is_complete) pass_barrier();
     first = interval.end;

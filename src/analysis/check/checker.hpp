@@ -3,6 +3,7 @@
 #include <map>
 #include <tuple>
 
+#include "analysis/check/own_places.hpp"
 #include "analysis/check/plan.hpp"
 #include "analysis/check/shadow.hpp"
 #include "lanewise/analysis.hpp"
@@ -22,7 +23,8 @@ struct Sighting {
 /// Checks workgroups on one thread.
 ///
 /// It reads events an interval at a time, from one barrier to the next. A first pass finds the interval's end and how
-/// it uses each workgroup variable. Most intervals only read a variable, and then its events need no second look.
+/// it uses each workgroup variable. Most intervals only read a variable, or keep each thread to its own
+/// place, and then need no look at each lane.
 class Checker final : Runner {
  public:
   Checker(const Replay& replay, const CheckPlan& plan, BufferShadow& buffers, Arena& arena);
@@ -80,6 +82,7 @@ class Checker final : Runner {
   const CheckPlan& plan_;
   const std::vector<Probe>& probes_;
   Order order_;
+  OwnPlaces own_places_;
   Arena& arena_;
   BufferShadow::Cursor buffers_;
   /// Each with the epoch of its last use.
